@@ -151,6 +151,16 @@ static tb_status set_defaults(rd_kafka_conf_t *conf, const tb_kafka_options *opt
     return set_all(conf, producer_settings, err);
 }
 
+/* librdkafka would ignore the property, and connect with neither encryption nor a login. */
+static tb_status check_protocol(const tb_kafka_options *options, const char *name, tb_error *err)
+{
+    bool needs_one = strncmp(name, "ssl.", 4) == 0 || strncmp(name, "sasl.", 5) == 0;
+    if (!needs_one || tb_kafka_config_get(options, "security.protocol"))
+        return TB_OK;
+    return tb_error_set(err, TB_INVALID,
+                        "'%s' has no effect without a 'security.protocol', such as SASL_SSL", name);
+}
+
 static tb_status fill(tb_host *host, rd_kafka_conf_t *conf, const tb_kafka_options *options,
                       tb_kafka_role role, tb_error *err)
 {
@@ -160,7 +170,8 @@ static tb_status fill(tb_host *host, rd_kafka_conf_t *conf, const tb_kafka_optio
         const char *name = options->config.keys[i], *value = options->config.values[i];
         if (role == TB_KAFKA_READER && strcmp(name, "group.id") == 0)
             continue;
-        if (set_for_user(host, conf, name, value, err) != TB_OK)
+        if (set_for_user(host, conf, name, value, err) != TB_OK ||
+            check_protocol(options, name, err) != TB_OK)
             return tb_error_wrap(err, TB_INVALID, "%s_config",
                                  role == TB_KAFKA_WRITER ? "producer" : "consumer");
     }

@@ -641,7 +641,7 @@ type ReadKafkaOptions struct {
 	// confluent. Default: none.
 	Framing string `tiebeam:"framing"`
 
-	// The id that every framed value must have. Any, by default.
+	// The id that every framed value must have. Required for avro.
 	SchemaId *int64 `tiebeam:"schema_id"`
 
 	// Fields to add: key, value, headers, topic, partition, offset or timestamp.
@@ -1135,7 +1135,7 @@ type WriteKafkaOptions struct {
 	// How a record's value is encoded. One of: raw, string, json, avro. Default: raw.
 	Format string `tiebeam:"format"`
 
-	// The Avro schema to follow, as JSON. By default, write_avro's.
+	// The Avro schema to follow, as JSON. Without framing, write_avro's by default.
 	Schema string `tiebeam:"schema"`
 
 	// With confluent, a JSON or Avro value starts with a zero byte and its schema's id. One of: none,

@@ -33,8 +33,16 @@ static tb_status read_schema(tb_kafka_decoder *self, tb_host *host, tb_error *er
 
 static tb_status bind_value(tb_kafka_decoder *self, tb_host *host, tb_context *ctx, tb_error *err)
 {
-    if (!self->options->kafka.schema)
+    const tb_kafka_options *options = &self->options->kafka;
+    if (!options->schema)
         return tb_error_set(err, TB_INVALID, "the formats json and avro need a 'schema'");
+    /* JSON names its fields. Avro does not, so even the first record's id proves nothing. */
+    if (options->format == TB_KAFKA_AVRO && options->framing == TB_KAFKA_CONFLUENT &&
+        !options->schema_id.present)
+        return tb_error_set(err, TB_INVALID,
+                            "Avro with the framing confluent needs 'schema_id', the id that the "
+                            "registry gave 'schema': a value written with another schema would be "
+                            "misread");
     if (read_schema(self, host, err) != TB_OK)
         return tb_error_wrap(err, TB_INVALID, "option 'schema'");
     uint32_t count = self->value_type.field_count;

@@ -16,7 +16,7 @@ static const tb_option option_table[] = {
     {"ending_offsets", TB_OPT_STRING, 0, AT(ending_offsets),
      "Where to stop: latest, a time, or JSON offsets. Without it, the output is unbounded."},
     TB_KAFKA_FORMAT_OPTIONS("For json, the fields to read. For avro, the writer's schema, as JSON.",
-                            "The id that every framed value must have. Any, by default."),
+                            "The id that every framed value must have. Required for avro."),
     {"metadata", TB_OPT_STRINGS, 0, AT(metadata),
      "Fields to add: key, value, headers, topic, partition, offset or timestamp."},
     {"metadata_prefix", TB_OPT_STRING, 0, AT(metadata_prefix),

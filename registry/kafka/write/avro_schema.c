@@ -1,5 +1,8 @@
 #include "kafka/write/avro_schema.h"
 
+#include <math.h>
+
+#include "common/print.h"
 #include "files/avro/binary.h"
 #include "files/avro/encoder.h"
 #include "files/values/spelling.h"
@@ -107,10 +110,26 @@ static tb_status put_list(const tb_avro_node *node, tb_value list, tb_buffer *ou
     return TB_OK;
 }
 
+static tb_status refuse_rounding(const tb_avro_node *node, tb_value value, const char *advice,
+                                 tb_error *err)
+{
+    tb_buffer text = {0};
+    tb_print_value(node->target, value, &text);
+    tb_error_format(err, "%s would be rounded to the Avro schema's %s", tb_buffer_text(&text),
+                    advice);
+    tb_buffer_deinit(&text);
+    return TB_INVALID;
+}
+
 static tb_status put_scalar(const tb_avro_node *node, tb_value value, tb_buffer *out, tb_error *err)
 {
+    if (node->kind == TB_AVRO_FLOAT && node->target->kind == TB_DOUBLE && !isnan(value.f64) &&
+        (float)value.f64 != value.f64)
+        return refuse_rounding(node, value, "float; CAST it to FLOAT", err);
+    if (node->meaning == TB_AVRO_MILLIS && value.i64 % 1000)
+        return refuse_rounding(node, value, "milliseconds; shorten it with date_trunc", err);
     if (node->meaning == TB_AVRO_MILLIS)
-        value.i64 = value.i64 / 1000 - (value.i64 % 1000 < 0);
+        value.i64 /= 1000;
     if ((node->meaning == TB_AVRO_NANOS && __builtin_mul_overflow(value.i64, 1000, &value.i64)) ||
         (node->kind == TB_AVRO_INT && value.i64 != (int32_t)value.i64))
         return tb_error_set(err, TB_INVALID, "it is out of the range of its Avro type");

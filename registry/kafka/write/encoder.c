@@ -99,6 +99,11 @@ static tb_status choose_schema(tb_kafka_encoder *self, tb_error *err)
     if (options->format != TB_KAFKA_AVRO)
         return options->schema ? tb_error_set(err, TB_INVALID, "'schema' needs the format avro")
                                : TB_OK;
+    /* A schema made from the rows changes with them, while the id would go on naming the old. */
+    if (!options->schema && options->framing == TB_KAFKA_CONFLUENT)
+        return tb_error_set(err, TB_INVALID,
+                            "Avro with the framing confluent needs 'schema', the one that "
+                            "'schema_id' stands for: readers would misread any other");
     if (!options->schema)
         return tb_avro_schema_print(&self->value_type, &self->value_text, err);
     tb_bytes json = tb_value_bytes(tb_text(options->schema));

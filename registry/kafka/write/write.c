@@ -8,8 +8,9 @@
 static const tb_option option_table[] = {
     TB_KAFKA_SERVERS_OPTION,
     {"topic", TB_OPT_STRING, TB_OPT_REQUIRED, AT(topic), "The topic to write to."},
-    TB_KAFKA_FORMAT_OPTIONS("The Avro schema to follow, as JSON. By default, write_avro's.",
-                            "The id to put in the framing."),
+    TB_KAFKA_FORMAT_OPTIONS(
+        "The Avro schema to follow, as JSON. Without framing, write_avro's by default.",
+        "The id to put in the framing."),
     {"key_field", TB_OPT_STRING, 0, AT(key_field),
      "The field that is a record's key. For raw and string, `key` by default."},
     {"value_fields", TB_OPT_STRINGS, 0, AT(value_fields),

@@ -718,7 +718,7 @@ class ReadKafka(_Transform):
         schema: For json, the fields to read. For avro, the writer's schema, as JSON.
         framing: With confluent, a JSON or Avro value starts with a zero byte and its schema's id.
             One of: none, confluent. Default: none.
-        schema_id: The id that every framed value must have. Any, by default.
+        schema_id: The id that every framed value must have. Required for avro.
         metadata: Fields to add: key, value, headers, topic, partition, offset or timestamp.
         metadata_prefix: Goes before the names of those fields.
         key_format: The key's type. With auto, it is a string only if the format is string. One of:
@@ -1258,7 +1258,7 @@ class WriteKafka(_Transform):
         bootstrap_servers: Brokers to start from, as HOST:PORT.
         topic: The topic to write to.
         format: How a record's value is encoded. One of: raw, string, json, avro. Default: raw.
-        schema: The Avro schema to follow, as JSON. By default, write_avro's.
+        schema: The Avro schema to follow, as JSON. Without framing, write_avro's by default.
         framing: With confluent, a JSON or Avro value starts with a zero byte and its schema's id.
             One of: none, confluent. Default: none.
         schema_id: The id to put in the framing.

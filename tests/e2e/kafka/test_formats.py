@@ -14,8 +14,10 @@ from support import typed_rows
 
 ALL = {"ending_offsets": "latest"}
 FRAME = b"\0\0\0\x01\x02"
+OTHER_FRAME = b"\0\0\0\x01\x03"
 FRAMED = {"framing": "confluent", "schema_id": 258}
 PRICE = {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 2}
+MILLIS = {"type": "long", "logicalType": "timestamp-millis"}
 AVRO = {
     "type": "record",
     "name": "Order",
@@ -23,7 +25,7 @@ AVRO = {
         {"name": "id", "type": "int"},
         {"name": "note", "type": ["string", "null"]},
         {"name": "state", "type": {"type": "enum", "name": "State", "symbols": ["NEW", "PAID"]}},
-        {"name": "at", "type": {"type": "long", "logicalType": "timestamp-millis"}},
+        {"name": "at", "type": MILLIS},
         {"name": "price", "type": PRICE},
         {"name": "tags", "type": {"type": "map", "values": {"type": "array", "items": "double"}}},
     ],
@@ -38,10 +40,15 @@ ORDER = {
 }
 
 
-def avro_bytes(record):
+def avro_bytes(record, schema=AVRO):
     output = io.BytesIO()
-    fastavro.schemaless_writer(output, AVRO, record)
+    fastavro.schemaless_writer(output, schema, record)
     return output.getvalue()
+
+
+def avro_record(**types):
+    fields = [{"name": name, "type": avro_type} for name, avro_type in types.items()]
+    return {"type": "record", "name": "Row", "fields": fields}
 
 
 @pytest.mark.portable
@@ -130,12 +137,57 @@ def test_framed_avro_both_ways(runner, witness):
     assert "offset 0: the value has schema id 258, not 3" in other_id
 
 
+def test_avro_of_another_schema_is_never_read_as_ours(runner, witness):
+    ours, theirs = avro_record(qty="int", price="int"), avro_record(price="int", qty="int")
+    sale = {"qty": 2, "price": 500}
+    foreign = OTHER_FRAME + avro_bytes(sale, theirs)
+    topic = witness.topic([foreign, FRAME + avro_bytes(sale, ours)])
+    options = {"format": "avro", "schema": json.dumps(ours), "framing": "confluent", **ALL}
+
+    assert "needs 'schema_id'" in refusal(witness.address, topics=topic, **options)
+    source = read(witness, topic, schema_id=258, error_handling={"output": "bad"}, **options)
+    rows = runner.run(lambda p: p | source).rows
+    assert rows["output"] == [(2, 500)]
+    assert [failed["value"] for _, failed, _ in rows["bad"]] == [foreign]
+
+
+def test_framed_json_of_any_schema_is_read_by_name(witness):
+    values = [OTHER_FRAME + b'{"price": 500, "qty": 2}', FRAME + b'{"qty": 2, "price": 500}']
+    options = {"topics": witness.topic(values), "format": "json", "schema": "qty INT, price INT"}
+    assert preview(witness.address, framing="confluent", **options) == [(2, 500)] * 2
+    assert "schema id 259, not 258" in refusal(witness.address, **FRAMED, **options)
+
+
+@pytest.mark.parametrize(
+    ("avro_type", "sql_type", "exact", "stored", "inexact"),
+    [
+        ("float", "DOUBLE", "16777216", 16777216, "16777217.0"),
+        (MILLIS, "TIMESTAMP", "2031-02-03 04:05:06.007", ORDER["at"], "2031-02-03 04:05:06.0071"),
+    ],
+)
+def test_avro_rounds_nothing(runner, witness, avro_type, sql_type, exact, stored, inexact):
+    topic, schema = witness.topic(), avro_record(x=avro_type)
+
+    def send(text):
+        runner.run(
+            lambda p: (
+                typed_rows(p, {"text": str}, [(text,)])
+                | tiebeam.Select([f"CAST(text AS {sql_type}) AS x"])
+                | write(witness, topic, format="avro", schema=json.dumps(schema))
+            )
+        )
+
+    send(exact)
+    with pytest.raises(Exception, match=f"field 'x': {inexact} would be rounded"):
+        send(inexact)
+    assert [r.value() for r in witness.records(topic)] == [avro_bytes({"x": stored}, schema)]
+
+
 def test_avro_with_no_schema_follows_the_rows(runner, witness):
     topic = witness.topic()
     fields = {"id": int, "name": str | None}
     runner.run(lambda p: typed_rows(p, fields, [(1, "a")]) | write(witness, topic, format="avro"))
-    types = [{"name": "id", "type": "long"}, {"name": "name", "type": ["null", "string"]}]
-    schema = {"type": "record", "name": "Row", "fields": types}
+    schema = avro_record(id="long", name=["null", "string"])
     [record] = witness.records(topic)
     assert fastavro.schemaless_reader(io.BytesIO(record.value()), schema) == {"id": 1, "name": "a"}
 

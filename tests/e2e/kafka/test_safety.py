@@ -111,6 +111,8 @@ def test_a_record_that_the_broker_rejects_fails_the_bundle(runner, witness):
         ({"consumer_config": {"sasl.jaas.config": "hunter2"}}, "JAAS"),
         ({"consumer_config": {"topic.auto.offset.reset": "latest"}}, "use 'starting_offsets'"),
         ({"consumer_config": {"plugin.library.paths": "hunter2"}}, "would load code"),
+        ({"consumer_config": {"sasl.password": "hunter2"}}, "without a 'security.protocol'"),
+        ({"consumer_config": {"ssl.ca.location": "probe"}}, "without a 'security.protocol'"),
         ({"bootstrap_servers": f"me:hunter2@{NOWHERE}"}, "must list HOST:PORT"),
     ],
 )
@@ -128,6 +130,7 @@ def test_wrong_read_options(options, message):
         (["format=json", "headers_field=id"], "headers are ARRAY"),
         (["format=json", "timestamp_field=id"], "must be a TIMESTAMP"),
         (["format=avro", "framing=confluent"], "needs a 'schema_id'"),
+        (["format=avro", "framing=confluent", "schema_id=1"], "needs 'schema', the one"),
         (["format=avro", 'schema={"type":"record","name":"R","fields":[]}'], "option 'schema'"),
         (["format=json", "producer_config=acks=0"], "no delivery would be confirmed"),
         (["format=json", "producer_config=acks=00"], "no delivery would be confirmed"),

@@ -104,6 +104,7 @@ def test_other_libpq_settings_that_could_reach_a_file_are_refused(site, setting)
 
 def expand_kafka(site, config):
     options = {"bootstrap_servers": f"127.0.0.1:{free_port()}", "topic": "t", "format": "json"}
+    config = {"security.protocol": "SASL_SSL"} | config
     return expand_write(site, "write_kafka", producer_config=config, **options)
 
 

@@ -92,7 +92,7 @@ public final class ReadKafka extends TiebeamTransform<PBegin, ReadKafka> {
   }
 
   /**
-   * The id that every framed value must have. Any, by default.
+   * The id that every framed value must have. Required for avro.
    */
   public ReadKafka withSchemaId(long schemaId) {
     return withOption("schema_id", schemaId);

@@ -34,7 +34,7 @@ public final class WriteKafka extends TiebeamTransform<PCollection<?>, WriteKafk
   }
 
   /**
-   * The Avro schema to follow, as JSON. By default, write_avro's.
+   * The Avro schema to follow, as JSON. Without framing, write_avro's by default.
    */
   public WriteKafka withSchema(String schema) {
     return withOption("schema", schema);
