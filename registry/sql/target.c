@@ -88,6 +88,7 @@ static tb_status match_columns(tb_sql_target *target, tb_sql_columns columns, tb
     if (!fields)
         return tb_error_nomem(err);
 
+    TB_TRY(tb_columns_check(row, NULL, names, fields, columns.count, err));
     memset(target->column_names, 0, row->field_count * sizeof(char *));
     for (size_t i = 0; i < columns.count; i++)
         if (fields[i] >= 0)

@@ -16,19 +16,21 @@ enum {
 
 static tb_status survey_with(tb_survey *survey, tb_scanner *scanner, tb_arena *arena, tb_error *err)
 {
+    tb_sighting *seen = tb_arena_array(arena, survey->file_count, sizeof *seen);
+    tb_type *types = tb_arena_array(arena, survey->file_count, sizeof *types);
+    if (!seen || !types)
+        return tb_error_nomem(err);
     for (size_t i = 0; i < survey->file_count; i++) {
         tb_input *input;
         tb_avro_header header;
-        tb_type type;
         TB_TRY(survey->open(survey, i, &input, err));
         tb_scanner_attach(scanner, input);
         TB_TRY(tb_avro_header_read(scanner, arena, &header, err));
-        if (!tb_avro_schema_type(header.schema, arena, i ? &type : &survey->type))
+        if (!tb_avro_spelt_type(header.schema, arena, &types[i]))
             return tb_error_nomem(err);
-        if (i > 0)
-            TB_TRY(tb_type_widen(&survey->type, &type, arena, err));
+        seen[i] = (tb_sighting){&types[i], ((tb_source_survey *)survey)->path};
     }
-    return tb_type_keep(survey->host, &survey->type) ? TB_OK : tb_error_nomem(err);
+    return tb_source_conclude(survey, seen, survey->file_count, arena, err);
 }
 
 static tb_status avro_survey(tb_survey *survey, tb_error *err)
@@ -88,8 +90,9 @@ static tb_status avro_read(void *opaque, tb_read *read, tb_error *err)
     if (!read->continues_file) {
         tb_arena_reset(&self->file_arena);
         TB_TRY(tb_avro_header_read(&self->scanner, &self->file_arena, header, err));
-        TB_TRY(tb_avro_bind(header->schema, &read->type, read->slots, read->is_complete,
-                            &self->file_arena, err));
+        const tb_source_read *source = (const tb_source_read *)read;
+        tb_avro_wish wish = {&source->spelt, source->rule, read->slots, read->is_complete};
+        TB_TRY(tb_avro_bind_wish(header->schema, &wish, &self->file_arena, err));
     }
     int64_t offset = header->size;
     if (read->start > offset) {

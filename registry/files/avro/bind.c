@@ -4,6 +4,7 @@
 #include "files/values/spelling.h"
 
 typedef struct binder {
+    tb_name_rule rule;
     bool refuses_extra_fields;
     tb_arena *arena;
     tb_error *err;
@@ -54,12 +55,14 @@ static tb_status check_missing(binder *self, const tb_avro_node *record, const i
 static tb_status bind_record(binder *self, tb_avro_node *record, const int32_t *slots)
 {
     const tb_type *row = record->target;
-    const int32_t *fields = tb_columns_match(row, record->names, record->count, self->arena);
+    const int32_t *fields =
+        tb_columns_match_by(self->rule, row, record->names, record->count, self->arena);
     if (!fields)
         return tb_error_nomem(self->err);
+    TB_TRY(tb_columns_check(row, slots, record->names, fields, record->count, self->err));
     for (size_t i = 0; i < record->count; i++) {
         tb_avro_node *child = &record->children[i];
-        child->field = fields[i];
+        child->field = fields[i] < 0 ? -1 : fields[i];
         if (child->field < 0 && self->refuses_extra_fields)
             return tb_error_set(self->err, TB_INVALID,
                                 "it has a field '%s' that the files sampled lack; give `schema`, "
@@ -108,9 +111,16 @@ static tb_status bind(binder *self, tb_avro_node *node, const tb_type *target)
 tb_status tb_avro_bind(tb_avro_node *record, const tb_type *row, const int32_t *slots,
                        bool refuses_extra_fields, tb_arena *arena, tb_error *err)
 {
-    binder self = {refuses_extra_fields, arena, err};
-    record->target = row;
-    TB_TRY(bind_record(&self, record, slots));
+    tb_avro_wish wish = {row, TB_NAMES_GIVEN, slots, refuses_extra_fields};
+    return tb_avro_bind_wish(record, &wish, arena, err);
+}
+
+tb_status tb_avro_bind_wish(tb_avro_node *record, const tb_avro_wish *wish, tb_arena *arena,
+                            tb_error *err)
+{
+    binder self = {wish->rule, wish->refuses_extra_fields, arena, err};
+    record->target = wish->row;
+    TB_TRY(bind_record(&self, record, wish->slots));
     for (size_t i = 0; i < record->count; i++)
         if (record->children[i].field >= 0)
             return TB_OK;

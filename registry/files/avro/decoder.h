@@ -4,12 +4,24 @@
 #define TB_FILES_AVRO_DECODER_H
 
 #include "files/avro/schema.h"
+#include "files/values/names.h"
 
 /* Ties the writer's schema to the row type wanted, which it borrows. Fields match by name. One that
  * the writer lacks is null; one that the type lacks is skipped, unless `refuses_extra_fields`. A
  * field with a negative entry in `slots`, which may be NULL, is skipped too. */
 TB_MUST_CHECK tb_status tb_avro_bind(tb_avro_node *record, const tb_type *row, const int32_t *slots,
                                      bool refuses_extra_fields, tb_arena *arena, tb_error *err);
+
+/* The same in full. `rule` says whose names the row has. */
+typedef struct tb_avro_wish {
+    const tb_type *row;
+    tb_name_rule rule;
+    const int32_t *slots;
+    bool refuses_extra_fields;
+} tb_avro_wish;
+
+TB_MUST_CHECK tb_status tb_avro_bind_wish(tb_avro_node *record, const tb_avro_wish *wish,
+                                          tb_arena *arena, tb_error *err);
 
 /* Consumes one record, and puts each field into `row` at its slot, or without `slots` at its own
  * position. Values point into the input and into `arena`. TB_INVALID means a value that its type

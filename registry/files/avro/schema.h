@@ -55,6 +55,9 @@ TB_MUST_CHECK tb_status tb_avro_schema_parse(tb_bytes json, tb_arena *arena, tb_
 /* The type that holds every value of the schema, in `arena`; false when memory runs out. */
 TB_MUST_CHECK bool tb_avro_schema_type(const tb_avro_node *node, tb_arena *arena, tb_type *out);
 
+/* The same, under the schema's own names. */
+TB_MUST_CHECK bool tb_avro_spelt_type(const tb_avro_node *node, tb_arena *arena, tb_type *out);
+
 /* For a union: the kind that holds all of its branches but null, or 0 if none does. */
 tb_kind tb_avro_union_kind(const tb_avro_node *node);
 

@@ -43,7 +43,7 @@ static bool union_type(const tb_avro_node *node, tb_arena *arena, tb_type *out)
         snprintf(name, sizeof name, "member%zu", count);
         tb_field *member = &members[count++];
         if (!(member->name = tb_arena_strdup(arena, name)) ||
-            !tb_avro_schema_type(&node->children[i], arena, &member->type))
+            !tb_avro_spelt_type(&node->children[i], arena, &member->type))
             return false;
         member->type.nullable = true;
     }
@@ -57,7 +57,7 @@ static bool union_type(const tb_avro_node *node, tb_arena *arena, tb_type *out)
     return true;
 }
 
-bool tb_avro_schema_type(const tb_avro_node *node, tb_arena *arena, tb_type *out)
+bool tb_avro_spelt_type(const tb_avro_node *node, tb_arena *arena, tb_type *out)
 {
     if (node->kind == TB_AVRO_UNION)
         return union_type(node, arena, out);
@@ -70,12 +70,16 @@ bool tb_avro_schema_type(const tb_avro_node *node, tb_arena *arena, tb_type *out
     if (!tb_kind_is_nested(out->kind))
         return true;
     tb_field *fields = tb_arena_array(arena, node->count, sizeof *fields);
-    const char **names = tb_column_names(node->names, node->count, arena);
-    for (size_t i = 0; fields && names && i < node->count; i++) {
-        fields[i].name = names[i];
-        if (!tb_avro_schema_type(&node->children[i], arena, &fields[i].type))
+    for (size_t i = 0; fields && i < node->count; i++) {
+        fields[i].name = node->kind == TB_AVRO_RECORD ? node->names[i].data : "";
+        if (!tb_avro_spelt_type(&node->children[i], arena, &fields[i].type))
             return false;
     }
     *out = tb_nested_type(out->kind, fields, node->count);
-    return fields && names;
+    return fields != NULL;
+}
+
+bool tb_avro_schema_type(const tb_avro_node *node, tb_arena *arena, tb_type *out)
+{
+    return tb_avro_spelt_type(node, arena, out) && tb_type_rename(out, arena, NULL);
 }

@@ -190,6 +190,9 @@ tb_status tb_csv_bind_columns(tb_csv_reader *self, tb_read *read, tb_error *err)
     self->unnamed_cells = tb_arena_array(arena, layout->width, sizeof *self->unnamed_cells);
     if (!fields || !self->columns || !self->unnamed_cells)
         return tb_error_nomem(err);
+    if (self->options->header)
+        TB_TRY(
+            tb_columns_check(&read->type, read->slots, layout->names, fields, layout->width, err));
     TB_TRY(list_columns(self, read, fields, err));
     if (self->options->header)
         TB_TRY(check_extra_cells(self, read, fields, err));

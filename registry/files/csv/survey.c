@@ -173,7 +173,8 @@ static bool rename_repeats(surveyor *self, size_t count)
 {
     tb_bytes *names = tb_arena_array(&self->arena, count, sizeof *names);
     for (size_t i = 0; names && i < count; i++)
-        names[i] = tb_name_bytes(self->fields[i].name);
+        names[i] =
+            self->originals[i].size ? self->originals[i] : tb_name_bytes(self->fields[i].name);
     const char **distinct = names ? tb_column_names(names, count, &self->arena) : NULL;
     for (size_t i = 0; distinct && i < count; i++)
         self->fields[i].name = distinct[i];
@@ -190,8 +191,11 @@ static bool save_notes(const surveyor *self, tb_csv_notes notes)
         tb_buffer_printf(&text, "%.*s%c", (int)name.size, name.size ? name.data : "", '\0');
     }
     char *kept = text.failed ? NULL : tb_alloc(survey->host, 1, text.size);
-    if (kept)
+    if (kept) {
         survey->notes = tb_bytes_of(memcpy(kept, text.data, text.size), text.size);
+        size_t head = strlen(kept) + 1;
+        ((tb_source_survey *)survey)->spellings = tb_bytes_of(kept + head, text.size - head);
+    }
     tb_buffer_deinit(&text);
     return kept != NULL;
 }

@@ -182,6 +182,22 @@ static tb_status fill_missing(decoding *job, tb_json_node *row, uint64_t object,
     return TB_OK;
 }
 
+/* Whether the object has `key` after the value at `start`. */
+static bool has_key(const decoding *job, const char *start, tb_bytes key, int depth)
+{
+    tb_json_cursor cursor = job->cursor;
+    tb_error ignored;
+    tb_bytes next;
+    bool has_more;
+    cursor.at = start;
+    while (tb_json_skip(&cursor, depth + 1, &ignored) == TB_OK &&
+           tb_json_next(&cursor, '}', &has_more, &ignored) == TB_OK && has_more &&
+           tb_json_key(&cursor, job->arena, &next, &ignored) == TB_OK)
+        if (tb_bytes_equal(next, key))
+            return true;
+    return false;
+}
+
 static tb_status decode_members(decoding *job, tb_json_node *row, const int32_t *slots, int depth,
                                 tb_value *items)
 {
@@ -196,9 +212,16 @@ static tb_status decode_members(decoding *job, tb_json_node *row, const int32_t 
         if (next == count || !take_opening(cursor, &row->children[next], object))
             TB_TRY(find_field(job, row, object, &field));
         int32_t slot = field >= 0 && slots ? slots[field] : field;
+        const char *start = cursor->at;
         tb_status status = slot < 0
                                ? tb_json_skip(cursor, depth + 1, job->err)
                                : decode_value(job, &row->children[field], depth + 1, &items[slot]);
+        if (status == TB_INVALID && field >= 0 && !row->children[field].last_was_exact &&
+            has_key(job, start, row->children[field].key, depth)) {
+            /* The field belongs to a later key, which has its very name. */
+            cursor->at = start;
+            status = tb_json_skip(cursor, depth + 1, job->err);
+        }
         if (status != TB_OK)
             return field < 0 ? status : in_field(job, row, (uint32_t)field, depth, status);
         if (field >= 0) {

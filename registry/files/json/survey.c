@@ -229,6 +229,7 @@ static tb_status survey_with(surveyor *self, tb_json_records *records, tb_survey
     if (keys && self->keys.size)
         survey->notes =
             tb_bytes_of(memcpy(keys, self->keys.data, self->keys.size), self->keys.size);
+    ((tb_source_survey *)survey)->spellings = survey->notes;
     return keys ? TB_OK : tb_error_nomem(err);
 }
 

@@ -73,40 +73,54 @@ static tb_status add_file_name(tb_host *host, const char *name, tb_type *type, t
     return TB_OK;
 }
 
-/* Finds a column by the name that the file has for it, or by the one that it is mapped to. It comes
- * out under the user's spelling, mapped likewise. */
-static tb_status choose_column(tb_host *host, const tb_type *all, const char *name, tb_arena *arena,
-                               tb_field *out, uint32_t *index, tb_error *err)
+static int32_t find_alike(const tb_type *spelt, const char *name, tb_arena *arena)
 {
     tb_bytes wanted = tb_name_bytes(name);
-    const char **mapped = tb_column_names(&wanted, 1, arena);
+    const int32_t *found = tb_columns_match_by(TB_NAMES_FOUND, spelt, &wanted, 1, arena);
+    return found ? found[0] : -1;
+}
+
+/* Finds a column by the name that the file has for it, or by the one that it is mapped to. It comes
+ * out under the user's spelling, mapped likewise. */
+static tb_status choose_column(tb_host *host, const tb_type *all, const tb_type *spelt,
+                               const char *name, tb_arena *arena, tb_field *out, uint32_t *index,
+                               tb_error *err)
+{
+    const char *mapped = tb_column_name(tb_name_bytes(name), 0, arena);
     if (!mapped)
         return tb_error_nomem(err);
-    out->name = tb_field_index(all, name) >= 0 ? name : mapped[0];
-    int32_t found = tb_column_find(all, tb_name_bytes(out->name));
+    int32_t found = tb_field_index(all, name);
+    out->name = found >= 0 ? name : mapped;
+    if (found < 0)
+        found = tb_field_index(spelt, name);
+    if (found < 0)
+        found = find_alike(spelt, name, arena);
+    if (found < 0 && strcmp(name, mapped) == 0)
+        found = tb_column_find(all, tb_name_bytes(name));
     *index = (uint32_t)found;
-    if (found < 0) {
-        if (tb_find_field(host, all, name, index, err) != TB_OK)
-            return tb_error_wrap(err, TB_INVALID, "in `columns`");
+    if (found < 0 && tb_find_field(host, all, name, index, err) != TB_OK)
+        return tb_error_wrap(err, TB_INVALID, "in `columns`");
+    if (tb_column_find(all, tb_name_bytes(out->name)) != (int32_t)*index)
         out->name = all->fields[*index].name;
-    }
     out->type = all->fields[*index].type;
     return TB_OK;
 }
 
-static tb_status choose_columns(tb_graph *graph, const tb_type *all, tb_arena *arena, tb_type *out,
+static tb_status choose_columns(tb_graph *graph, tb_source_spec spec, tb_arena *arena, tb_type *out,
                                 tb_error *err)
 {
+    const tb_type *all = &spec.type;
+    tb_type spelt = spec.type;
     const tb_source_options *options = graph->options;
     size_t count = options->columns.count;
     tb_field *fields = tb_arena_array(arena, count + 1, sizeof *fields);
     bool *is_chosen = tb_arena_array(arena, all->field_count, sizeof *is_chosen);
-    if (!fields || !is_chosen)
+    if (!fields || !is_chosen || !tb_type_respell(graph->host, &spelt, &spec.spellings))
         return tb_error_nomem(err);
     for (size_t i = 0; i < count; i++) {
         const char *name = options->columns.items[i];
         uint32_t index;
-        TB_TRY(choose_column(graph->host, all, name, arena, &fields[i], &index, err));
+        TB_TRY(choose_column(graph->host, all, &spelt, name, arena, &fields[i], &index, err));
         if (is_chosen[index])
             return tb_error_set(err, TB_INVALID, "`columns` names '%s' twice", name);
         is_chosen[index] = true;
@@ -174,7 +188,7 @@ tb_status tb_source_expand(tb_graph *graph, const char *format_name, const char 
     tb_source_spec_save(graph->host, &spec, &params);
     tb_status status = tb_buffer_check(&params, err);
     if (status == TB_OK && options->columns.items)
-        status = choose_columns(graph, &spec.type, &arena, &output_type, err);
+        status = choose_columns(graph, spec, &arena, &output_type, err);
     if (status == TB_OK) {
         const tb_collection *rows =
             build(graph, options->filter ? spec.type : output_type, tb_buffer_bytes(&params));

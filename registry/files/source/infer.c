@@ -1,4 +1,6 @@
 /* A source's schema, from a sample of its files and from the names of their folders. */
+#include <strings.h>
+
 #include "files/bounds.h"
 #include "files/source/steps.h"
 #include "files/storage/hive.h"
@@ -13,12 +15,11 @@ enum {
 };
 
 typedef struct inference {
-    tb_survey survey; /* First, so that it leads back here. */
+    tb_source_survey source; /* First, so that it leads back here. */
     const tb_file_format *format;
     tb_storage storage;
     tb_file_list files;
     size_t base_size;
-    const tb_file_entry *current;
     tb_input *input;
     tb_arena arena;
 } inference;
@@ -37,31 +38,70 @@ static tb_status open_sample(tb_survey *survey, size_t index, tb_input **input, 
     while (filled < self->files.count && self->files.items[filled].info.size == 0)
         filled++;
     bool is_sampled = survey->file_count < self->files.count;
-    self->current = &self->files.items[is_sampled && filled < self->files.count ? filled : at];
-    TB_TRY(tb_source_open(&self->storage, survey->options, self->format, self->current,
-                          &self->input, err));
+    const tb_file_entry *file =
+        &self->files.items[is_sampled && filled < self->files.count ? filled : at];
+    self->source.path = file->path;
+    TB_TRY(tb_source_open(&self->storage, survey->options, self->format, file, &self->input, err));
     *input = self->input;
     return TB_OK;
 }
 
+/* `type` owns its fields. */
+static void settle_nulls(tb_type *type)
+{
+    type->kind = type->kind ? type->kind : TB_STRING;
+    for (uint32_t i = 0; i < type->field_count; i++)
+        settle_nulls(&((tb_field *)type->fields)[i].type);
+}
+
+/* Gives the survey `type`, which is under the files' own names. */
+static tb_status set_type(tb_source_survey *source, tb_type type, tb_arena *arena, tb_error *err)
+{
+    tb_host *host = source->survey.host;
+    tb_buffer spellings = {0};
+    bool is_done = tb_type_rename(&type, arena, &spellings) && !spellings.failed;
+    if (is_done)
+        settle_nulls(&type);
+    char *kept =
+        is_done && tb_type_keep(host, &type) ? tb_alloc(host, spellings.size + 1, 1) : NULL;
+    if (kept && spellings.size)
+        source->spellings =
+            tb_bytes_of(memcpy(kept, spellings.data, spellings.size), spellings.size);
+    source->survey.type = type;
+    tb_buffer_deinit(&spellings);
+    return kept ? TB_OK : tb_error_nomem(err);
+}
+
+tb_status tb_source_conclude(tb_survey *survey, const tb_sighting *seen, size_t count,
+                             tb_arena *arena, tb_error *err)
+{
+    tb_source_survey *source = (tb_source_survey *)survey;
+    tb_type type;
+    TB_TRY(tb_types_merge(seen, count, arena, &type, &source->path, err));
+    return set_type(source, type, arena, err);
+}
+
 typedef struct folder_columns {
-    tb_bytes keys[MAX_FOLDER_COLUMNS];
+    tb_field keys[MAX_FOLDER_COLUMNS];
     tb_guess guesses[MAX_FOLDER_COLUMNS];
     size_t count;
 } folder_columns;
 
-static tb_status add_part(folder_columns *columns, const tb_hive_part *part, tb_error *err)
+static tb_status add_part(folder_columns *columns, const tb_hive_part *part, tb_arena *arena,
+                          tb_error *err)
 {
     size_t i = 0;
-    while (i < columns->count && !tb_column_names_alike(columns->keys[i], part->key) &&
-           !tb_bytes_equal(columns->keys[i], part->key))
+    while (i < columns->count &&
+           (strlen(columns->keys[i].name) != part->key.size ||
+            strncasecmp(columns->keys[i].name, part->key.data, part->key.size) != 0))
         i++;
     if (i == MAX_FOLDER_COLUMNS)
         return tb_error_set(err, TB_INVALID,
                             "the folders name over %d columns; set `hive_partitioning` to false",
                             MAX_FOLDER_COLUMNS);
-    if (i == columns->count)
-        columns->keys[columns->count++] = part->key;
+    if (i == columns->count && !(columns->keys[columns->count++].name =
+                                     tb_arena_copy(arena, part->key.data, part->key.size)))
+        return tb_error_nomem(err);
     if (!part->is_null && part->value.size > 0)
         tb_guess_add(&columns->guesses[i], part->value);
     return TB_OK;
@@ -76,7 +116,31 @@ static tb_type folder_type(const tb_guess *guess)
     return tb_nullable(tb_scalar_type(is_plain ? tb_guess_kind(guess, 0) : TB_STRING));
 }
 
-static tb_status add_folder_columns(inference *self, tb_type *type, tb_error *err)
+/* A folder stands for a column of the files only if it has the same name, in any letter case. */
+static tb_status join_folder_columns(inference *self, const folder_columns *columns, tb_error *err)
+{
+    tb_type type = self->source.survey.type;
+    tb_bytes spellings = self->source.spellings;
+    tb_bytes keys[MAX_FOLDER_COLUMNS];
+    for (size_t i = 0; i < columns->count; i++)
+        keys[i] = tb_name_bytes(columns->keys[i].name);
+    if (!tb_type_respell(self->source.survey.host, &type, &spellings))
+        return tb_error_nomem(err);
+    int32_t *known =
+        tb_columns_match_by(TB_NAMES_STRICT, &type, keys, columns->count, &self->arena);
+    tb_field *fields =
+        tb_arena_array(&self->arena, type.field_count + columns->count, sizeof *fields);
+    if (!known || !fields)
+        return tb_error_nomem(err);
+    type.fields = memcpy(fields, type.fields, type.field_count * sizeof *fields);
+    for (size_t i = 0; i < columns->count; i++)
+        if (known[i] < 0)
+            fields[type.field_count++] =
+                (tb_field){columns->keys[i].name, folder_type(&columns->guesses[i])};
+    return set_type(&self->source, type, &self->arena, err);
+}
+
+static tb_status add_folder_columns(inference *self, tb_error *err)
 {
     folder_columns columns = {0};
     for (size_t i = 0; i < self->files.count; i++) {
@@ -86,57 +150,64 @@ static tb_status add_folder_columns(inference *self, tb_type *type, tb_error *er
         if (strchr(below, '='))
             TB_TRY(tb_hive_parse(below, &self->arena, &parts, &count, err));
         for (size_t j = 0; j < count; j++)
-            TB_TRY(add_part(&columns, &parts[j], err));
+            TB_TRY(add_part(&columns, &parts[j], &self->arena, err));
     }
-    const char **names = tb_column_names(columns.keys, columns.count, &self->arena);
-    int32_t *known = tb_columns_match(type, columns.keys, columns.count, &self->arena);
-    tb_field *fields =
-        tb_arena_array(&self->arena, type->field_count + columns.count, sizeof *fields);
-    if (!names || !known || !fields)
-        return tb_error_nomem(err);
-    for (uint32_t i = 0; i < type->field_count; i++)
-        fields[i] = type->fields[i];
-    type->fields = fields;
-    for (size_t i = 0; i < columns.count; i++)
-        if (known[i] < 0)
-            fields[type->field_count++] = (tb_field){names[i], folder_type(&columns.guesses[i])};
-    return tb_type_keep(self->survey.host, type) ? TB_OK : tb_error_nomem(err);
+    return columns.count ? join_folder_columns(self, &columns, err) : TB_OK;
 }
 
 static tb_status infer(inference *self, const tb_source_options *options, tb_error *err)
 {
-    tb_survey *survey = &self->survey;
+    tb_survey *survey = &self->source.survey;
     TB_TRY(tb_match_files(&self->storage, options->path, &self->files, &self->base_size, err));
     if (self->files.count == 0)
         return tb_error_set(err, TB_NOT_FOUND, "no file matches %s", options->path);
 
     survey->file_count = self->files.count < SAMPLE_FILES ? self->files.count : SAMPLE_FILES;
-    self->current = self->files.items;
+    self->source.path = self->files.items[0].path;
     tb_status status = self->format->survey(survey, err);
     if (status != TB_OK)
-        return tb_error_wrap(err, status == TB_NOT_FOUND ? TB_IO : status, "%s",
-                             self->current->path);
+        return tb_error_wrap(err, status == TB_NOT_FOUND ? TB_IO : status, "%s", self->source.path);
     if (survey->type.kind != TB_ROW || survey->type.field_count == 0)
         return tb_error_set(err, TB_INVALID,
                             "%s is empty, so its columns are unknown; give `schema`",
                             options->path);
-    return options->hive_partitioning ? add_folder_columns(self, &survey->type, err) : TB_OK;
+    return options->hive_partitioning ? add_folder_columns(self, err) : TB_OK;
 }
 
 tb_status tb_source_infer(tb_host *host, const tb_source_options *options,
                           const tb_file_format *format, tb_source_spec *spec, tb_error *err)
 {
     inference self = {
-        .survey = {host, options, options->format_options, .open = open_sample},
+        .source.survey = {host, options, options->format_options, .open = open_sample},
         .format = format,
         .storage = {host, &options->storage_options},
     };
     tb_status status = infer(&self, options, err);
-    spec->type = self.survey.type;
-    spec->notes = self.survey.notes;
+    spec->type = self.source.survey.type;
+    spec->notes = self.source.survey.notes;
+    spec->spellings = self.source.spellings;
     tb_input_close(self.input);
     tb_file_list_deinit(&self.files);
     tb_storage_deinit(&self.storage);
     tb_arena_deinit(&self.arena);
+    return status;
+}
+
+tb_status tb_source_file_columns(tb_host *host, const tb_source_options *options,
+                                 const tb_file_format *format, tb_file_entry file, tb_type *out,
+                                 tb_error *err)
+{
+    inference self = {
+        .source.survey = {host, options, options->format_options, 1, open_sample},
+        .format = format,
+        .storage = {host, &options->storage_options},
+        .files = {.items = &file, .count = 1},
+    };
+    tb_status status = format->survey(&self.source.survey, err);
+    *out = self.source.survey.type;
+    if (status == TB_OK && !tb_type_respell(host, out, &self.source.spellings))
+        status = tb_error_nomem(err);
+    tb_input_close(self.input);
+    tb_storage_deinit(&self.storage);
     return status;
 }

@@ -1,4 +1,6 @@
 /* The Read step: a splittable DoFn whose offsets run through a task's pieces, end to end. */
+#include <strings.h>
+
 #include "common/planned.h"
 #include "files/formats.h"
 #include "files/source/steps.h"
@@ -13,7 +15,10 @@ enum {
 };
 
 typedef struct reader {
-    tb_read read; /* First, so that it leads back here. */
+    union { /* First, so that it leads back here. */
+        tb_read read;
+        tb_source_read source;
+    };
     tb_context *ctx;
     tb_file_format format;
     void *format_self;
@@ -21,7 +26,8 @@ typedef struct reader {
     int32_t *usual_slots;
     int32_t *slots;
     tb_value *row_values;
-    tb_buffer last_file; /* Identifies the one that the format read last. */
+    tb_type file_columns; /* Of one file, once a folder's name has called for them. */
+    tb_buffer last_file;  /* Identifies the one that the format read last. */
 
     /* Of the piece in hand. Adding `shift` to an offset in its file gives one in the range. */
     tb_arena arena;
@@ -156,6 +162,10 @@ static tb_status read_setup(void *opaque, tb_context *ctx, tb_error *err)
         .emit = emit,
         .reject = reject,
     };
+    self->source.spelt = spec.type;
+    self->source.rule = spec.spellings.size ? TB_NAMES_FOUND : TB_NAMES_GIVEN;
+    if (!tb_type_respell(ctx->host, &self->source.spelt, &spec.spellings))
+        return tb_error_nomem(err);
     TB_TRY(allocate_rows(self, ctx->host, err));
     return assign_slots(self, ctx, err);
 }
@@ -185,7 +195,32 @@ static tb_status supply(reader *self, uint32_t field, tb_bytes text, bool is_nul
     return TB_OK;
 }
 
-static tb_status supply_folders(reader *self, const char *folders, tb_error *err)
+/* A folder `_id=1` fills the `id` of a schema, unless the files have an `id` of their own. */
+static tb_status yield_to_file(reader *self, const tb_file_entry *file, tb_bytes key,
+                               int32_t *field, tb_error *err)
+{
+    const char *name = self->source.spelt.fields[*field].name;
+    if (!self->format.survey ||
+        (strlen(name) == key.size && strncasecmp(name, key.data, key.size) == 0))
+        return TB_OK;
+    tb_type *columns = &self->file_columns;
+    if (!columns->kind) {
+        /* What cannot be surveyed may yet be read with the schema. */
+        tb_status status = tb_source_file_columns(self->read.host, self->read.options,
+                                                  &self->format, *file, columns, err);
+        if (status == TB_INVALID || status == TB_UNSUPPORTED)
+            *columns = tb_nested_type(TB_ROW, NULL, 0);
+        else
+            TB_TRY(status);
+    }
+    for (uint32_t i = 0; i < columns->field_count; i++)
+        if (strcasecmp(columns->fields[i].name, name) == 0)
+            *field = -1;
+    return TB_OK;
+}
+
+static tb_status supply_folders(reader *self, const tb_file_entry *file, const char *folders,
+                                tb_error *err)
 {
     tb_hive_part *parts;
     size_t count;
@@ -194,10 +229,15 @@ static tb_status supply_folders(reader *self, const char *folders, tb_error *err
     for (size_t i = 0; keys && i < count; i++)
         keys[i] = parts[i].key;
     const tb_type *type = &self->read.type;
-    int32_t *fields = keys ? tb_columns_match(type, keys, count, &self->arena) : NULL;
+    const tb_type *spelt = &self->source.spelt;
+    tb_name_rule rule = self->source.rule == TB_NAMES_FOUND ? TB_NAMES_STRICT : TB_NAMES_GIVEN;
+    int32_t *fields = keys ? tb_columns_match_by(rule, spelt, keys, count, &self->arena) : NULL;
     if (!fields)
         return tb_error_nomem(err);
+    TB_TRY(tb_columns_check(spelt, self->slots, keys, fields, count, err));
     for (size_t i = 0; i < count; i++) {
+        if (fields[i] >= 0)
+            TB_TRY(yield_to_file(self, file, keys[i], &fields[i], err));
         tb_status status =
             fields[i] < 0 ? TB_OK : supply(self, fields[i], parts[i].value, parts[i].is_null, err);
         if (status != TB_OK)
@@ -227,7 +267,7 @@ static tb_status read_file(reader *self, const tb_file_entry *file, size_t base_
     if (options->file_name_column)
         TB_TRY(supply(self, read->type.field_count - 1, tb_name_bytes(file->path), false, err));
     if (options->hive_partitioning && base_size < strlen(file->path))
-        TB_TRY(supply_folders(self, file->path + base_size, err));
+        TB_TRY(supply_folders(self, file, file->path + base_size, err));
 
     TB_TRY(tb_source_open(&self->storage, options, &self->format, file, &read->input, err));
     tb_status status = TB_OK;

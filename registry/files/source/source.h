@@ -7,6 +7,8 @@
 
 #include "common/bad_rows.h"
 #include "files/options.h"
+#include "files/values/names.h"
+#include "files/values/types.h"
 
 typedef struct tb_source_options {
     const char *path;
@@ -38,6 +40,26 @@ extern const tb_dofn *const tb_source_dofns[];
 /* `usual_schema` serves when there is neither a `schema` nor a file to look at. It may be NULL. */
 TB_MUST_CHECK tb_status tb_source_expand(tb_graph *graph, const char *format,
                                          const char *usual_schema, tb_error *err);
+
+/* What a built-in format's tb_survey is the start of. */
+typedef struct tb_source_survey {
+    tb_survey survey;
+    /* The format sets the files' own names for the type's fields, as tb_type_rename lists them. */
+    tb_bytes spellings;
+    const char *path; /* Of the file that an error is about: at first, the one last opened. */
+} tb_source_survey;
+
+/* Sets the survey's type and spellings from the row types of files, which are under their own
+ * names. A column that none gives a type is text. */
+TB_MUST_CHECK tb_status tb_source_conclude(tb_survey *survey, const tb_sighting *seen, size_t count,
+                                           tb_arena *arena, tb_error *err);
+
+/* What a built-in format's tb_read is the start of. */
+typedef struct tb_source_read {
+    tb_read read;
+    tb_type spelt;     /* The type under the names to look for in a file, */
+    tb_name_rule rule; /* and how to look for them. */
+} tb_source_read;
 
 /* Where a survey stops in a file whose data begins at `start`. */
 static inline int64_t tb_source_sample_end(const tb_survey *survey, int64_t start)

@@ -13,31 +13,46 @@ static const tb_field piece = {"",
 static const tb_field pieces = {"pieces", {TB_ARRAY, .field_count = 1, .fields = &piece}};
 const tb_type tb_task_type = {TB_ROW, .field_count = 1, .fields = &pieces};
 
-/* A version and the origin of the type, the format and the type with terminators, then the notes.
- */
+/* A version and the origin of the type; the format and the type, with terminators; since version 2
+ * the size of the spellings, with a terminator, and those; then the notes. */
 enum {
-    SPEC_VERSION = '1'
+    SPEC_VERSION = '2'
 };
 
 void tb_source_spec_save(tb_host *host, const tb_source_spec *spec, tb_buffer *out)
 {
-    tb_buffer_printf(out, "%c%c%s%c%s%c", SPEC_VERSION, spec->is_inferred ? 'i' : 'd', spec->format,
-                     '\0', tb_type_text(host, &spec->type), '\0');
+    tb_buffer_printf(out, "%c%c%s%c%s%c%zu%c", SPEC_VERSION, spec->is_inferred ? 'i' : 'd',
+                     spec->format, '\0', tb_type_text(host, &spec->type), '\0',
+                     spec->spellings.size, '\0');
+    tb_buffer_append(out, spec->spellings.data, spec->spellings.size);
     tb_buffer_append(out, spec->notes.data, spec->notes.size);
+}
+
+/* Consumes a string and its terminator; NULL if there is none. */
+static const char *take_text(tb_bytes *rest)
+{
+    const char *text = rest->data;
+    const char *end = rest->size ? memchr(text, '\0', rest->size) : NULL;
+    if (end)
+        *rest = tb_bytes_of(end + 1, rest->size - (size_t)(end + 1 - text));
+    return end ? text : NULL;
 }
 
 tb_status tb_source_spec_load(tb_host *host, tb_bytes params, tb_source_spec *out, tb_error *err)
 {
-    const char *type = params.size > 2 ? memchr(params.data, '\0', params.size) : NULL;
-    const char *end = params.data + params.size;
-    const char *notes = type ? memchr(type + 1, '\0', (size_t)(end - type - 1)) : NULL;
-    if (!notes || params.data[0] != SPEC_VERSION)
+    const char *head = take_text(&params);
+    const char *type = take_text(&params);
+    bool is_known = type && strlen(head) > 2 && head[0] >= '1' && head[0] <= SPEC_VERSION;
+    const char *size_text = is_known && head[0] > '1' ? take_text(&params) : "0";
+    size_t size = size_text ? strtoul(size_text, NULL, 10) : SIZE_MAX;
+    if (!is_known || size > params.size)
         return tb_error_set(err, TB_UNSUPPORTED,
                             "this read was expanded by another version of Tiebeam");
-    out->is_inferred = params.data[1] == 'i';
-    out->format = params.data + 2;
-    out->notes = tb_bytes_of(notes + 1, (size_t)(end - notes - 1));
-    return tb_parse_type(host, type + 1, &out->type, err);
+    out->is_inferred = head[1] == 'i';
+    out->format = head + 2;
+    out->spellings = tb_bytes_of(params.data, size);
+    out->notes = tb_bytes_of(params.data + size, params.size - size);
+    return tb_parse_type(host, type, &out->type, err);
 }
 
 tb_status tb_source_path_field(tb_host *host, const tb_source_options *options,

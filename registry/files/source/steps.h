@@ -25,6 +25,7 @@ typedef struct tb_source_spec {
     tb_type type; /* The files' fields, then any from their paths. */
     bool is_inferred;
     tb_bytes notes;
+    tb_bytes spellings; /* Of an inferred type: see tb_source_survey. */
 } tb_source_spec;
 
 void tb_source_spec_save(tb_host *host, const tb_source_spec *spec, tb_buffer *out);
@@ -37,6 +38,11 @@ TB_MUST_CHECK tb_status tb_source_spec_load(tb_host *host, tb_bytes params, tb_s
 TB_MUST_CHECK tb_status tb_source_infer(tb_host *host, const tb_source_options *options,
                                         const tb_file_format *format, tb_source_spec *spec,
                                         tb_error *err);
+
+/* The names of one file's columns, as a row in the host's memory. */
+TB_MUST_CHECK tb_status tb_source_file_columns(tb_host *host, const tb_source_options *options,
+                                               const tb_file_format *format, tb_file_entry file,
+                                               tb_type *out, tb_error *err);
 
 /* Finds the input's field that holds paths; -1 when its elements are plain strings. */
 TB_MUST_CHECK tb_status tb_source_path_field(tb_host *host, const tb_source_options *options,

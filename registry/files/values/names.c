@@ -46,7 +46,7 @@ static int letter_at(tb_bytes name, size_t at, size_t *size)
     return -1;
 }
 
-static char *identifier_for(tb_bytes name, size_t position, tb_arena *arena)
+char *tb_column_name(tb_bytes name, size_t position, tb_arena *arena)
 {
     char *start = tb_arena_alloc(arena, name.size + NAME_GROWTH);
     if (!start)
@@ -73,6 +73,21 @@ static char *identifier_for(tb_bytes name, size_t position, tb_arena *arena)
         if (start[0] == keywords[i][0] && strcmp(start, keywords[i]) == 0)
             memcpy(out, "_", 2);
     return start;
+}
+
+size_t tb_name_symbols(tb_bytes name)
+{
+    size_t hash = 0;
+    for (size_t at = 0, size; at < name.size; at += size) {
+        size_t ignored;
+        if (letter_at(name, at, &size) >= 0 || strchr(" \t\r\n()[]", name.data[at]))
+            continue;
+        bool joins_words = strchr("-./", name.data[at]) && at + 1 < name.size &&
+                           letter_at(name, at + 1, &ignored) >= 0;
+        if (!joins_words && size <= name.size - at)
+            hash = hash * 31 + tb_name_hash(tb_bytes_of(name.data + at, size));
+    }
+    return hash;
 }
 
 typedef struct name_slot {
@@ -106,7 +121,7 @@ const char **tb_column_names(const tb_bytes *names, size_t count, tb_arena *aren
         return NULL;
     /* A name that needs no change has the first right to itself. */
     for (size_t i = 0; i < count; i++) {
-        if (!(mapped[i] = identifier_for(names[i], i, arena)))
+        if (!(mapped[i] = tb_column_name(names[i], i, arena)))
             return NULL;
         name_slot *slot = slot_for(slots, capacity, mapped[i]);
         if (!slot->name && tb_bytes_equal(names[i], tb_name_bytes(mapped[i])))
@@ -177,67 +192,4 @@ int32_t tb_column_find(const tb_type *row, tb_bytes name)
             found = (int32_t)i;
     }
     return alike == 1 ? found : -1;
-}
-
-/* Looks at the name's own position first, which makes the usual case linear. */
-static int32_t take_field(const tb_type *row, bool *taken, tb_bytes name, size_t position,
-                          bool (*same)(tb_bytes, tb_bytes))
-{
-    for (size_t step = 0; step < row->field_count; step++) {
-        size_t i = (position + step) % row->field_count;
-        if (!taken[i] && same(tb_name_bytes(row->fields[i].name), name)) {
-            taken[i] = true;
-            return (int32_t)i;
-        }
-    }
-    return -1;
-}
-
-/* Goes from the left, so that repeats of a name keep their order. */
-static void take_originals(const tb_type *row, const tb_bytes *originals, const tb_bytes *names,
-                           size_t count, bool *taken, int32_t *fields)
-{
-    size_t first = 0;
-    for (size_t i = 0; i < count; i++) {
-        while (first < row->field_count && (taken[first] || originals[first].size == 0))
-            first++;
-        for (size_t at = first; names[i].size && fields[i] < 0 && at < row->field_count; at++) {
-            if (!taken[at] && tb_bytes_equal(originals[at], names[i])) {
-                taken[at] = true;
-                fields[i] = (int32_t)at;
-            }
-        }
-    }
-}
-
-int32_t *tb_columns_match(const tb_type *row, const tb_bytes *names, size_t count, tb_arena *arena)
-{
-    return tb_columns_match_known(row, NULL, names, count, arena);
-}
-
-int32_t *tb_columns_match_known(const tb_type *row, const tb_bytes *originals,
-                                const tb_bytes *names, size_t count, tb_arena *arena)
-{
-    const char **mapped = tb_column_names(names, count, arena);
-    int32_t *fields = tb_arena_array(arena, count, sizeof *fields);
-    bool *taken = tb_arena_array(arena, row->field_count, sizeof *taken);
-    if (!mapped || !fields || !taken)
-        return NULL;
-    for (size_t i = 0; i < count; i++)
-        fields[i] = -1;
-    if (originals)
-        take_originals(row, originals, names, count, taken, fields);
-    for (size_t i = 0; i < count; i++)
-        if (fields[i] < 0)
-            fields[i] = take_field(row, taken, tb_name_bytes(mapped[i]), i, tb_bytes_equal);
-    for (size_t i = 0; i < count; i++)
-        if (fields[i] < 0)
-            fields[i] = take_field(row, taken, names[i], i, tb_bytes_equal);
-    for (size_t i = 0; i < count; i++) {
-        if (fields[i] < 0)
-            fields[i] = take_field(row, taken, tb_name_bytes(mapped[i]), i, tb_column_names_alike);
-        if (fields[i] < 0)
-            fields[i] = take_field(row, taken, names[i], i, tb_column_names_alike);
-    }
-    return fields;
 }

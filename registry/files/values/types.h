@@ -7,10 +7,26 @@
 /* The kind that holds every value of both, or 0. */
 tb_kind tb_kind_holding(tb_kind a, tb_kind b);
 
-/* Makes `*type` hold the values of `other` too, in `arena`. Rows gain each other's fields, as
- * nullable. A kind of 0 stands for a column of only nulls, and gives way to any type. */
-TB_MUST_CHECK tb_status tb_type_widen(tb_type *type, const tb_type *other, tb_arena *arena,
-                                      tb_error *err);
+/* The type that one file has for something. */
+typedef struct tb_sighting {
+    const tb_type *type;
+    const char *path;
+} tb_sighting;
+
+/* The type that holds the values of all, in `arena`. Rows gain each other's fields, as nullable. A
+ * kind of 0 stands for a column of only nulls, and gives way to any type. On a conflict, `*path` is
+ * the later file's. */
+TB_MUST_CHECK tb_status tb_types_merge(const tb_sighting *seen, size_t count, tb_arena *arena,
+                                       tb_type *out, const char **path, tb_error *err);
+
+/* Makes `*type` a copy, in `arena`, under names that every SDK can hold; false when memory runs
+ * out. `spellings`, unless NULL, gains the old names of rows' fields, depth first, each with a
+ * terminator. */
+TB_MUST_CHECK bool tb_type_rename(tb_type *type, tb_arena *arena, tb_buffer *spellings);
+
+/* The reverse, in the host's memory. It consumes the spellings, and borrows them. A field that has
+ * none keeps its name. */
+TB_MUST_CHECK bool tb_type_respell(tb_host *host, tb_type *type, tb_bytes *spellings);
 
 /* Moves all that `*type` points to into the host's memory; false when memory runs out. */
 TB_MUST_CHECK bool tb_type_keep(tb_host *host, tb_type *type);

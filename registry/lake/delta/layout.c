@@ -42,18 +42,56 @@ static json_t *new_type(const tb_type *type)
 static tb_status bind_type(binder *self, const char *column, json_t *target, bool is_nullable,
                            const tb_type *input, tb_type *out, tb_error *err);
 
-/* By its name in any letter case, or by the name that read_delta gives it; or `members`' size. */
-static size_t find_member(const json_t *members, const char **shown, size_t shown_count,
-                          const char *name)
+static const char *member_name(const json_t *members, size_t at)
+{
+    return tb_json_text(json_array_get(members, at), "name");
+}
+
+/* Whether the input has NAME_2 and the table does not. Readers give that to a source's `_id` once
+ * it gains an `id`, so NAME no longer stands for the same column. */
+static bool has_new_twin(const char **shown, size_t shown_count, const tb_type *input,
+                         const char *name)
+{
+    size_t size = strlen(name);
+    for (size_t i = 0; i < shown_count; i++)
+        if (strncmp(shown[i], name, size) == 0 && strcmp(shown[i] + size, "_2") == 0)
+            return false;
+    for (uint32_t i = 0; i < input->field_count; i++)
+        if (strncmp(input->fields[i].name, name, size) == 0 &&
+            strcmp(input->fields[i].name + size, "_2") == 0)
+            return true;
+    return false;
+}
+
+/* By its exact name; or else by that name in other letter case, or by the one that read_delta gives
+ * a column which the input does not name itself. Gives `members`' size if there is none. */
+static tb_status find_member(const json_t *members, const char **shown, size_t shown_count,
+                             const tb_type *input, const char *name, size_t *out, tb_error *err)
 {
     size_t count = json_array_size(members);
-    for (size_t i = 0; i < count; i++)
-        if (strcasecmp(tb_json_text(json_array_get(members, i), "name"), name) == 0)
-            return i;
-    for (size_t i = 0; i < shown_count; i++)
-        if (strcmp(shown[i], name) == 0)
-            return i;
-    return count;
+    size_t by_case = count, by_shown = count;
+    for (size_t i = 0; i < count; i++) {
+        const char *own = member_name(members, *out = i);
+        if (strcmp(own, name) == 0)
+            return TB_OK;
+        if (strcasecmp(own, name) == 0)
+            by_case = i;
+        else if (i < shown_count && strcmp(shown[i], name) == 0 && tb_field_index(input, own) < 0)
+            by_shown = i;
+    }
+    *out = by_shown < count ? by_shown : by_case;
+    if (by_shown < count && by_case < count &&
+        tb_field_index(input, member_name(members, by_case)) < 0)
+        return tb_error_set(err, TB_INVALID,
+                            "the input's '%s' could be the column '%s' or '%s'; rename it to the "
+                            "one that is meant",
+                            name, member_name(members, by_shown), member_name(members, by_case));
+    if (by_shown < count && has_new_twin(shown, shown_count, input, name))
+        return tb_error_set(err, TB_INVALID,
+                            "the column '%s' could be the input's '%s' or '%s_2'; rename the one "
+                            "that it is not, and call the other '%s'",
+                            member_name(members, by_shown), name, name, name);
+    return TB_OK;
 }
 
 static tb_status add_member(binder *self, const char *column, json_t *members,
@@ -93,7 +131,8 @@ static tb_status bind_struct(binder *self, const char *parent, json_t *members,
         const char *column = tb_arena_printf(arena, "%s%s", parent, field->name);
         if (!column)
             return tb_error_nomem(err);
-        size_t at = find_member(members, shown, known, field->name);
+        size_t at;
+        TB_TRY(find_member(members, shown, known, input, field->name, &at, err));
         if (at == json_array_size(members))
             TB_TRY(add_member(self, column, members, field, err));
         if (is_bound[at])
@@ -175,8 +214,10 @@ static tb_status name_partitions(tb_delta_layout *layout, tb_host *host, const t
                                  const tb_type *input, tb_error *err)
 {
     for (size_t i = 0; i < wanted->count; i++) {
-        uint32_t field;
-        if (tb_find_field(host, &layout->row, wanted->items[i], &field, err) != TB_OK &&
+        int32_t exact = tb_field_index(input, wanted->items[i]);
+        uint32_t field = (uint32_t)exact;
+        if (exact < 0 &&
+            tb_find_field(host, &layout->row, wanted->items[i], &field, err) != TB_OK &&
             tb_find_field(host, input, wanted->items[i], &field, err) != TB_OK)
             return tb_error_wrap(err, TB_INVALID, "in `partition_by`");
         const char *name = layout->row.fields[field].name;

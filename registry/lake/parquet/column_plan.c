@@ -29,16 +29,18 @@ static tb_status match_ids(const tb_arrow_schema *schema, const tb_type *row, tb
     return any_id ? TB_OK : tb_error_set(err, TB_INVALID, "its columns have no field ids");
 }
 
-static tb_status match_names(const tb_arrow_schema *schema, const tb_type *row, tb_arena *arena,
+static tb_status match_names(const tb_arrow_schema *schema, const tb_type *row,
+                             const int32_t *slots, tb_name_rule rule, tb_arena *arena,
                              tb_column *children, tb_error *err)
 {
     size_t count = (size_t)schema->n_children;
     tb_bytes *names = tb_arena_array(arena, count, sizeof *names);
     for (size_t i = 0; names && i < count; i++)
         names[i] = tb_name_bytes(schema->children[i]->name ? schema->children[i]->name : "");
-    const int32_t *fields = names ? tb_columns_match(row, names, count, arena) : NULL;
+    const int32_t *fields = names ? tb_columns_match_by(rule, row, names, count, arena) : NULL;
     if (!fields)
         return tb_error_nomem(err);
+    TB_TRY(tb_columns_check(row, slots, names, fields, count, err));
     for (size_t i = 0; i < count; i++)
         if (fields[i] >= 0)
             children[fields[i]].source = (int32_t)i;
@@ -59,8 +61,9 @@ static tb_status plan_children(const tb_arrow_schema *schema, const int32_t *slo
         children[i] = (tb_column){&type->fields[i].type, row ? type->fields[i].name : column->name,
                                   row ? -1 : (int32_t)i};
     if (row)
-        TB_TRY(match == TB_MATCH_IDS ? match_ids(schema, type, children, err)
-                                     : match_names(schema, type, arena, children, err));
+        TB_TRY(match == TB_MATCH_IDS
+                   ? match_ids(schema, type, children, err)
+                   : match_names(schema, type, slots, (tb_name_rule)match, arena, children, err));
 
     const tb_arrow_schema *parent = type->kind == TB_MAP ? schema->children[0] : schema;
     for (uint32_t i = 0; i < type->field_count; i++) {

@@ -5,6 +5,7 @@
 
 #include <tiebeam/file_format.h>
 
+#include "files/values/names.h"
 #include "lake/prune.h"
 
 typedef struct tb_parquet_file tb_parquet_file;
@@ -28,8 +29,10 @@ tb_row_group tb_parquet_group(const tb_parquet_file *file, size_t group);
 
 /* How the fields that are wanted, at every depth, find the file's. */
 typedef enum tb_parquet_match {
-    TB_MATCH_NAMES, /* By name, or else by the only one that is alike: see files/values/names.h. */
-    TB_MATCH_IDS,   /* Each wanted name is a Parquet field id, in decimal. */
+    TB_MATCH_GIVEN = TB_NAMES_GIVEN,
+    TB_MATCH_FOUND = TB_NAMES_FOUND,
+    TB_MATCH_NAMES = TB_NAMES_STRICT,
+    TB_MATCH_IDS, /* Each wanted name is a Parquet field id, in decimal. */
 } tb_parquet_match;
 
 /* Chooses what to read: each field i of the row `wanted` with slots[i] >= 0. One that the file

@@ -12,24 +12,25 @@ typedef struct scan {
     tb_bounds *bounds;
 } scan;
 
-static const int32_t *match_fields(const tb_type *stored, const tb_type *wanted, tb_arena *arena)
+static const int32_t *match_fields(const tb_type *stored, const tb_type *wanted, tb_name_rule rule,
+                                   tb_arena *arena)
 {
     tb_bytes *names = calloc(stored->field_count + 1, sizeof *names);
     for (uint32_t i = 0; names && i < stored->field_count; i++)
         names[i] = tb_name_bytes(stored->fields[i].name);
     const int32_t *fields =
-        names ? tb_columns_match(wanted, names, stored->field_count, arena) : NULL;
+        names ? tb_columns_match_by(rule, wanted, names, stored->field_count, arena) : NULL;
     free(names);
     return fields;
 }
 
-static tb_status check_complete(const tb_type *stored, const tb_type *wanted, tb_arena *arena,
-                                tb_error *err)
+static tb_status check_complete(const tb_type *stored, const tb_type *wanted, tb_name_rule rule,
+                                tb_arena *arena, tb_error *err)
 {
     if (stored->kind != wanted->kind)
         return TB_OK;
     const int32_t *fields = NULL;
-    if (stored->kind == TB_ROW && !(fields = match_fields(stored, wanted, arena)))
+    if (stored->kind == TB_ROW && !(fields = match_fields(stored, wanted, rule, arena)))
         return tb_error_nomem(err);
     for (uint32_t i = 0; i < stored->field_count; i++) {
         int32_t field = fields ? fields[i] : (int32_t)i;
@@ -38,7 +39,8 @@ static tb_status check_complete(const tb_type *stored, const tb_type *wanted, tb
                                 "it has a field '%s' that the inferred schema lacks; give "
                                 "`schema`, or set `ignore_extra_columns`",
                                 stored->fields[i].name);
-        TB_TRY(check_complete(&stored->fields[i].type, &wanted->fields[field].type, arena, err));
+        TB_TRY(
+            check_complete(&stored->fields[i].type, &wanted->fields[field].type, rule, arena, err));
     }
     return TB_OK;
 }
@@ -86,10 +88,13 @@ static tb_status read_group(scan *s, size_t index, tb_error *err)
 static tb_status read_groups(scan *s, tb_error *err)
 {
     tb_read *read = s->read;
+    const tb_source_read *source = (const tb_source_read *)read;
     TB_TRY(tb_parquet_open(read->input, &s->file, err));
     if (read->is_complete)
-        TB_TRY(check_complete(tb_parquet_type(s->file), &read->type, &s->scope.arena, err));
-    TB_TRY(tb_parquet_select(s->file, &read->type, read->slots, TB_MATCH_NAMES, err));
+        TB_TRY(check_complete(tb_parquet_type(s->file), &source->spelt, source->rule,
+                              &s->scope.arena, err));
+    TB_TRY(tb_parquet_select(s->file, &source->spelt, read->slots, (tb_parquet_match)source->rule,
+                             err));
     TB_TRY(prepare_filter(s, err));
     for (size_t i = 0; i < tb_parquet_group_count(s->file); i++) {
         int64_t offset = tb_parquet_group(s->file, i).offset;

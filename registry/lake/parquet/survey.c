@@ -13,30 +13,17 @@ static bool is_supported(const tb_type *type)
     return type->kind || type->nullable;
 }
 
-/* A column that no sampled file gives a type is text. `type` owns its fields. */
-static void settle_nulls(tb_type *type)
-{
-    type->kind = type->kind ? type->kind : TB_STRING;
-    for (uint32_t i = 0; i < type->field_count; i++)
-        settle_nulls(&((tb_field *)type->fields)[i].type);
-}
-
-/* A copy under names that every SDK can hold. False when memory runs out. */
-static bool rename_fields(tb_type *type, tb_arena *arena)
+/* False when memory runs out. */
+static bool copy_type(tb_type *type, tb_arena *arena)
 {
     tb_field *fields = tb_arena_array(arena, type->field_count, sizeof *fields);
-    tb_bytes *given = tb_arena_array(arena, type->field_count, sizeof *given);
-    for (uint32_t i = 0; given && i < type->field_count; i++)
-        given[i] = tb_name_bytes(type->fields[i].name);
-    const char **names = fields && given ? tb_column_names(given, type->field_count, arena) : NULL;
-    for (uint32_t i = 0; names && i < type->field_count; i++) {
-        fields[i] = (tb_field){tb_arena_strdup(arena, names[i]), type->fields[i].type};
-        if (!fields[i].name ||
-            (fields[i].type.field_count && !rename_fields(&fields[i].type, arena)))
+    for (uint32_t i = 0; fields && i < type->field_count; i++) {
+        fields[i] = (tb_field){tb_arena_strdup(arena, type->fields[i].name), type->fields[i].type};
+        if (!fields[i].name || !copy_type(&fields[i].type, arena))
             return false;
     }
     type->fields = fields;
-    return names != NULL;
+    return fields != NULL;
 }
 
 static tb_status drop_unsupported(tb_strings wanted, tb_type *row, tb_error *err)
@@ -60,34 +47,34 @@ static tb_status drop_unsupported(tb_strings wanted, tb_type *row, tb_error *err
     return TB_OK;
 }
 
-static tb_status add_file(tb_survey *survey, size_t index, tb_arena *arena, tb_error *err)
+static tb_status add_file(tb_survey *survey, size_t index, tb_arena *arena, tb_sighting *out,
+                          tb_error *err)
 {
     tb_input *input;
     tb_parquet_file *file;
+    tb_type *type = tb_arena_alloc(arena, sizeof *type);
+    if (!type)
+        return tb_error_nomem(err);
     TB_TRY(survey->open(survey, index, &input, err));
     TB_TRY(tb_parquet_open(input, &file, err));
-    tb_type type = *tb_parquet_type(file);
-    bool renamed = rename_fields(&type, arena);
+    *type = *tb_parquet_type(file);
+    bool is_copied = copy_type(type, arena);
     tb_parquet_close(file);
-    if (!renamed)
+    if (!is_copied)
         return tb_error_nomem(err);
-    TB_TRY(drop_unsupported(((const tb_source_options *)survey->options)->columns, &type, err));
-    if (index > 0)
-        return tb_type_widen(&survey->type, &type, arena, err);
-    survey->type = type;
-    return TB_OK;
+    *out = (tb_sighting){type, ((tb_source_survey *)survey)->path};
+    return drop_unsupported(((const tb_source_options *)survey->options)->columns, type, err);
 }
 
 tb_status tb_parquet_survey(tb_survey *survey, tb_error *err)
 {
     tb_arena arena = {0};
-    tb_status status = TB_OK;
+    tb_sighting *seen = tb_arena_array(&arena, survey->file_count, sizeof *seen);
+    tb_status status = seen ? TB_OK : tb_error_nomem(err);
     for (size_t i = 0; i < survey->file_count && status == TB_OK; i++)
-        status = add_file(survey, i, &arena, err);
-    if (status == TB_OK && survey->file_count)
-        settle_nulls(&survey->type);
-    if (status == TB_OK && !tb_type_keep(survey->host, &survey->type))
-        status = tb_error_nomem(err);
+        status = add_file(survey, i, &arena, &seen[i], err);
+    if (status == TB_OK)
+        status = tb_source_conclude(survey, seen, survey->file_count, &arena, err);
     tb_arena_deinit(&arena);
     return status;
 }

@@ -96,6 +96,15 @@ def test_append_matches_columns_by_name_from_several_workers(runner, service, da
     support.assert_same_rows(found, rows)
 
 
+def test_a_field_is_not_written_to_a_column_that_is_only_like_its_own(runner, service, database):
+    table = database.table("k INT, _v TEXT, v TEXT")
+    write(runner, service, database, [(1, "a")], table=table)
+    assert database.execute(f"SELECT k, _v, v FROM {table}") == [(1, None, "a")]
+    table = database.table("k INT, v_ TEXT, v__ TEXT")
+    with pytest.raises(Exception, match="unclear whether 'v_' is 'v'"):
+        write(runner, service, database, [(1, "a")], table=table)
+
+
 def test_a_failed_bundle_appends_nothing(runner, service, database):
     table = database.table("k INT NOT NULL, v TEXT")
     rows = [*((k, "a") for k in range(20)), (None, "bad")]
