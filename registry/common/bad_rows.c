@@ -21,9 +21,11 @@ const tb_collection *tb_par_do_with_bad_rows(tb_graph *graph, const char *name,
         [FAILED_ROW_FIELD] = {"failed_row", failed_row_type},
         [SOURCE_FIELD] = {"source", {TB_STRING}},
     };
-    const tb_type type = tb_nested_type(TB_ROW, fields, FIELD_COUNT);
-    spec.extra_output_types = &type;
-    spec.extra_output_count = 1;
+    tb_type types[2] = {tb_nested_type(TB_ROW, fields, FIELD_COUNT)};
+    if (spec.extra_output_count)
+        types[1] = *spec.extra_output_types;
+    spec.extra_output_types = types;
+    spec.extra_output_count = spec.extra_output_count ? 2 : 1;
 
     const tb_collection *main = tb_par_do(graph, name, input, &spec);
     tb_set_output(graph, error_output, tb_extra_output(graph, main, 1));

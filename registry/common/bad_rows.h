@@ -12,8 +12,9 @@
         .doc = "Names a second output for bad records. Without it, a bad record fails the job." \
     }
 
-/* As tb_par_do, for a DoFn with one output. With an `error_output` tag it gains a second, set as
- * that output of the transform: (error_message STRING, failed_row, source STRING). */
+/* As tb_par_do, for a DoFn with one output or two. With an `error_output` tag it gains another,
+ * as number 1, which is set as that output of the transform: (error_message STRING, failed_row,
+ * source STRING). */
 const tb_collection *tb_par_do_with_bad_rows(tb_graph *graph, const char *name,
                                              const tb_collection *input, tb_par_do_spec spec,
                                              const char *error_output, tb_type failed_row_type);

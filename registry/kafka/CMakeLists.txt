@@ -4,6 +4,6 @@ if(NOT RDKAFKA_FOUND)
   return()
 endif()
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
-tiebeam_connector(kafka tb_common tb_files PkgConfig::RDKAFKA PkgConfig::JANSSON PkgConfig::PCRE2)
+tiebeam_connector(kafka tb_common tb_files tb_streams PkgConfig::RDKAFKA PkgConfig::JANSSON PkgConfig::PCRE2)
 # librdkafka and the libraries under it keep global state that unloading would strand.
 target_link_options(kafka PRIVATE LINKER:-z,nodelete)

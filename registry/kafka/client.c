@@ -188,8 +188,11 @@ static rd_kafka_resp_err_t find_once(tb_kafka_client *client, rd_kafka_topic_par
                                    : rd_kafka_offsets_for_times(client->handle, found, timeout_ms);
     for (int i = 0; !code && i < list->cnt; i++)
         code = found->elems[i].err;
-    for (int i = 0; !code && i < list->cnt; i++)
-        list->elems[i].offset = found->elems[i].offset;
+    for (int i = 0; !code && i < list->cnt; i++) {
+        rd_kafka_topic_partition_t asked = list->elems[i];
+        list->elems[i] = found->elems[i];
+        found->elems[i] = asked;
+    }
     rd_kafka_topic_partition_list_destroy(found);
     return code;
 }

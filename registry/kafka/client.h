@@ -38,7 +38,8 @@ TB_MUST_CHECK tb_status tb_kafka_describe(tb_kafka_client *client, const char *t
                                           tb_error *err);
 
 /* Replaces each entry's offset, which is a time in milliseconds, RD_KAFKA_OFFSET_BEGINNING, _END
- * or _STORED (all or none), with the offset that it stands for: negative if there is none. */
+ * or _STORED (all or none), with the offset that it stands for: negative if there is none. A
+ * stored offset comes with its metadata. */
 TB_MUST_CHECK tb_status tb_kafka_find_offsets(tb_kafka_client *client,
                                               rd_kafka_topic_partition_list_t *list,
                                               int patience_ms, tb_error *err);

@@ -6,7 +6,7 @@ if(NOT ROARING_INCLUDE_DIR OR NOT ROARING_LIBRARY)
 endif()
 
 find_package(ZLIB REQUIRED)
-tiebeam_connector(lake tb_common tb_expr tb_files tb_blocks PkgConfig::JANSSON ${ROARING_LIBRARY}
+tiebeam_connector(lake tb_common tb_expr tb_files tb_blocks tb_streams PkgConfig::JANSSON ${ROARING_LIBRARY}
                   PkgConfig::CRYPTO ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(tb_lake SYSTEM PUBLIC ${ROARING_INCLUDE_DIR})
 

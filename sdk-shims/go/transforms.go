@@ -34,6 +34,39 @@ func TryAggregate[T any](s beam.Scope, options AggregateOptions, input beam.PCol
 	return TryTransform[T](s, "beam:schematransform:tiebeam:aggregate:v1", options, Inputs{"input": input}, with...)
 }
 
+// CommitKafkaOffsetsOptions configures [CommitKafkaOffsets].
+type CommitKafkaOffsetsOptions struct {
+	// Required. Brokers to start from, as HOST:PORT.
+	BootstrapServers []string `tiebeam:"bootstrap_servers,required"`
+
+	// Properties for librdkafka, such as those of SASL and TLS. A secret: it may be given as env:NAME
+	// or file:PATH.
+	ConsumerConfig map[string]string `tiebeam:"consumer_config"`
+
+	// How long to wait for the brokers when the job starts. Default: 10.
+	TimeoutSeconds *int64 `tiebeam:"timeout_seconds"`
+
+	// How long to wait for the brokers once it is running. Default: 300.
+	MaxOutageSeconds *int64 `tiebeam:"max_outage_seconds"`
+}
+
+// CommitKafkaOffsets is the transform commit_kafka_offsets, returning elements of type T.
+//
+// Commits a Kafka read's offsets to a consumer group, once all that was made from its records has
+// been written. Takes the read's positions and the output of each writer, and outputs a row for
+// each offset committed.
+//
+// Optional inputs, given with [From]: written_2, written_3, written_4, written_5, written_6,
+// written_7, written_8.
+func CommitKafkaOffsets[T any](s beam.Scope, options CommitKafkaOffsetsOptions, inPositions beam.PCollection, inWritten beam.PCollection, with ...CallOption) beam.PCollection {
+	return beam.Must(TryCommitKafkaOffsets[T](s, options, inPositions, inWritten, with...))
+}
+
+// TryCommitKafkaOffsets is [CommitKafkaOffsets], but returns an error instead of panicking.
+func TryCommitKafkaOffsets[T any](s beam.Scope, options CommitKafkaOffsetsOptions, inPositions beam.PCollection, inWritten beam.PCollection, with ...CallOption) (beam.PCollection, error) {
+	return TryTransform[T](s, "beam:schematransform:tiebeam:commit_kafka_offsets:v1", options, Inputs{"positions": inPositions, "written": inWritten}, with...)
+}
+
 // DeltaCompactOptions configures [DeltaCompact].
 type DeltaCompactOptions struct {
 	// Required. The table's folder or URL.
@@ -470,6 +503,10 @@ type ReadDeltaOptions struct {
 	// Settings for the file system of a URL, such as its endpoint and keys. A secret: it may be given
 	// as env:NAME or file:PATH.
 	StorageOptions map[string]string `tiebeam:"storage_options"`
+
+	// Names a further output that says what was read, for a writer's `positions` input. The Python
+	// package connects the two by itself.
+	PositionsOutput string `tiebeam:"positions_output"`
 }
 
 // ReadDelta is the transform read_delta, returning elements of type T.
@@ -663,8 +700,8 @@ type ReadKafkaOptions struct {
 	// Whether to read on when offsets were deleted before they were read. Default: false.
 	AllowDataLoss bool `tiebeam:"allow_data_loss"`
 
-	// Whether to commit offsets to the group.id once the runner has made the rows durable. Default:
-	// false.
+	// Whether to commit offsets to the group.id once all that is made from the rows has been written.
+	// It needs the Python package: elsewhere, use commit_kafka_offsets. Default: false.
 	CommitOffsets bool `tiebeam:"commit_offsets"`
 
 	// How far the watermark stays behind a partition's latest timestamp. Default: 5.
@@ -689,6 +726,10 @@ type ReadKafkaOptions struct {
 
 	// Names a second output for bad records. Without it, a bad record fails the job.
 	ErrorHandling ErrorHandling `tiebeam:"error_handling"`
+
+	// Names a further output that says what was read, for a writer's `positions` input. The Python
+	// package connects the two by itself.
+	PositionsOutput string `tiebeam:"positions_output"`
 }
 
 // ReadKafka is the transform read_kafka, returning elements of type T.
@@ -1000,11 +1041,11 @@ type WriteDeltaOptions struct {
 	// The partition columns of a new table. A table that exists keeps its own.
 	PartitionBy []string `tiebeam:"partition_by"`
 
-	// Names this write, so that running it again with the same name changes nothing.
+	// Names this write, so that running it again with the same name repeats no row.
 	CommitId string `tiebeam:"commit_id"`
 
-	// With overwrite, the version of this table that the input was made from. Any change to the rows
-	// since then is a conflict.
+	// With overwrite, a version after which any change to the rows is a conflict. For input that was
+	// made from this table by something other than this job's read_delta.
 	ReadVersion *int64 `tiebeam:"read_version"`
 
 	// Adds the input's new columns to the table, instead of refusing them. Default: false.
@@ -1035,6 +1076,8 @@ type WriteDeltaOptions struct {
 //
 // Creates, appends to or overwrites a Delta Lake table in one atomic commit, or one for each window
 // of a stream. Outputs a row for each commit.
+//
+// Optional inputs, given with [From]: positions.
 func WriteDelta[T any](s beam.Scope, options WriteDeltaOptions, input beam.PCollection, with ...CallOption) beam.PCollection {
 	return beam.Must(TryWriteDelta[T](s, options, input, with...))
 }

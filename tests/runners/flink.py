@@ -67,6 +67,11 @@ class FlinkCluster:
         jobs = _get_json(self.rest_address, "jobs/overview")["jobs"]
         return max(jobs, key=lambda job: job["start-time"], default=None)
 
+    def completed_checkpoints(self) -> int:
+        """Of the latest job."""
+        path = f"jobs/{self.latest_job()['jid']}/checkpoints"
+        return int(_get_json(self.rest_address, path)["counts"]["completed"])
+
     def failures(self) -> list[str]:
         """Why tasks of the latest job failed, oldest first. Beam reports only the last cause."""
         if not (job := self.latest_job()):

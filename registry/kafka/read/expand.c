@@ -3,6 +3,7 @@
 #include "kafka/read/decoder.h"
 #include "kafka/read/position.h"
 #include "kafka/read/topics.h"
+#include "streams/positions.h"
 
 #define AT(member) offsetof(tb_kafka_read_options, member)
 
@@ -31,7 +32,8 @@ static const tb_option option_table[] = {
     {"allow_data_loss", TB_OPT_BOOL, 0, AT(allow_data_loss),
      "Whether to read on when offsets were deleted before they were read.", "false"},
     {"commit_offsets", TB_OPT_BOOL, 0, AT(commit_offsets),
-     "Whether to commit offsets to the group.id once the runner has made the rows durable.",
+     "Whether to commit offsets to the group.id once all that is made from the rows has been "
+     "written. It needs the Python package: elsewhere, use commit_kafka_offsets.",
      "false"},
     {"max_delay_seconds", TB_OPT_INT, TB_OPT_NOT_NEGATIVE, AT(max_delay_seconds),
      "How far the watermark stays behind a partition's latest timestamp.", "5"},
@@ -42,6 +44,7 @@ static const tb_option option_table[] = {
      "How often a stream looks for new partitions and topics; 0 for never.", "5"},
     TB_KAFKA_CLIENT_OPTIONS("consumer_config"),
     TB_ERROR_HANDLING_OPTION(tb_kafka_read_options),
+    TB_POSITIONS_OPTION(tb_kafka_read_options),
     {0},
 };
 
@@ -53,20 +56,32 @@ static void build(tb_graph *graph, tb_type row_type)
     bool is_stream = !options->ending_offsets;
     const tb_par_do_spec dealing = {is_stream ? &tb_kafka_watch_dofn : &tb_kafka_deal_dofn,
                                     .unbounded = is_stream};
+    const tb_type position = tb_positions_type();
     const tb_par_do_spec reading = {is_stream ? &tb_kafka_stream_dofn : &tb_kafka_range_dofn,
-                                    row_type, .unbounded = is_stream,
-                                    .finalizes = options->commit_offsets};
+                                    row_type, .extra_output_types = &position,
+                                    .extra_output_count = options->positions_output != NULL,
+                                    .unbounded = is_stream};
     const tb_collection *tasks = tb_par_do(graph, "Plan", tb_impulse(graph, "Start"),
                                            &(tb_par_do_spec){&tb_kafka_plan_dofn});
     tasks = tb_reshuffle(graph, "Spread", tb_par_do(graph, "Deal", tasks, &dealing));
-    tb_set_output(graph, "output",
-                  tb_par_do_with_bad_rows(graph, "Read", tasks, reading, options->error_output,
-                                          tb_nested_type(TB_ROW, failed_fields, 2)));
+    const tb_collection *rows =
+        tb_par_do_with_bad_rows(graph, "Read", tasks, reading, options->error_output,
+                                tb_nested_type(TB_ROW, failed_fields, 2));
+    tb_set_output(graph, "output", rows);
+    if (options->positions_output)
+        tb_set_output(graph, options->positions_output,
+                      tb_extra_output(graph, rows, options->error_output ? 2 : 1));
 }
 
 static tb_status expand(tb_graph *graph, tb_error *err)
 {
     const tb_kafka_read_options *options = graph->options;
+    if (options->commit_offsets)
+        return tb_error_set(
+            err, TB_UNSUPPORTED,
+            "`commit_offsets` needs Tiebeam's Python package, which can see when the "
+            "rows have been written. Without it, set `positions_output`, and give "
+            "that output and each writer's to commit_kafka_offsets");
     TB_TRY(tb_kafka_check_topics(options, err));
     TB_TRY(tb_kafka_check_positions(options, err));
     TB_TRY(tb_kafka_check_format(&options->kafka, err));

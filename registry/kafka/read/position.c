@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "common/parse.h"
+#include "kafka/commit/group.h"
 
 typedef struct position {
     const char *option;
@@ -71,8 +72,7 @@ static tb_status parse_both(const tb_kafka_read_options *options, position *star
         TB_TRY(parse(options->ending_offsets, end, err));
     if (start->query >= 0 && end->query >= 0 && end->query < start->query)
         return tb_error_set(err, TB_INVALID, "'ending_offsets' is before 'starting_offsets'");
-    if ((start->query == RD_KAFKA_OFFSET_STORED || options->commit_offsets) &&
-        !tb_kafka_config_get(&options->kafka, "group.id"))
+    if (start->query == RD_KAFKA_OFFSET_STORED && !tb_kafka_config_get(&options->kafka, "group.id"))
         return tb_error_set(err, TB_INVALID,
                             "committed offsets need a 'group.id' in 'consumer_config'");
     return TB_OK;
@@ -162,6 +162,10 @@ static tb_status place(const tb_kafka_read_options *options, const bounds *all, 
         start = latest;
     }
     cursor->next = start;
+    if (all->start.query == RD_KAFKA_OFFSET_STORED)
+        TB_TRY(tb_kafka_group_resume(&all->starts->elems[index], cursor, err));
+    if (cursor->done_offset > latest)
+        cursor->done_offset = latest;
     if (options->ending_offsets)
         cursor->end = end > start ? end : start;
     return TB_OK;

@@ -1,5 +1,6 @@
 /* The bounded read. A task of one partition has its offsets as the restriction, which the runner
- * may split. Under `num_readers` or `commit_offsets` it must not, and the restriction is [0, 1). */
+ * may split. Under `num_readers` or `positions_output` it must not, and the restriction is [0, 1).
+ */
 #include <inttypes.h>
 
 #include "common/clock.h"
@@ -11,7 +12,7 @@ enum {
 
 static bool may_split(const tb_kafka_read_options *options)
 {
-    return !options->num_readers && !options->commit_offsets;
+    return !options->num_readers && !options->positions_output;
 }
 
 static tb_status initial_range(void *opaque, tb_context *ctx, tb_value task, tb_range *range,
@@ -63,9 +64,11 @@ static tb_status process(void *opaque, tb_context *ctx, tb_value task, tb_error 
     if (!self->feeds.client.handle)
         TB_TRY(
             tb_kafka_open(&self->feeds.client, ctx->host, &options->kafka, TB_KAFKA_READER, err));
-    for (size_t i = 0; i < cursors->count; i++)
+    for (size_t i = 0; i < cursors->count; i++) {
         TB_TRY(read_partition(self, ctx, &cursors->items[i], err));
-    return options->commit_offsets ? tb_kafka_request_commit(&self->task, ctx, err) : TB_OK;
+        TB_TRY(tb_kafka_emit_cursor(ctx, &cursors->items[i], err));
+    }
+    return TB_OK;
 }
 
 const tb_dofn tb_kafka_range_dofn = {
@@ -75,6 +78,5 @@ const tb_dofn tb_kafka_range_dofn = {
     .setup = tb_kafka_reader_setup,
     .process = process,
     .teardown = tb_kafka_reader_teardown,
-    .finalize = tb_kafka_commit,
     .initial_range = initial_range,
 };

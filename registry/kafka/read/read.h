@@ -34,6 +34,7 @@ typedef struct tb_kafka_read_options {
     int64_t idle_seconds;
     int64_t discovery_seconds;
     const char *error_output;
+    const char *positions_output;
 } tb_kafka_read_options;
 
 extern const tb_dofn tb_kafka_plan_dofn, tb_kafka_deal_dofn, tb_kafka_watch_dofn;

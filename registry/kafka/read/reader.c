@@ -8,6 +8,11 @@
 tb_status tb_kafka_reader_setup(void *opaque, tb_context *ctx, tb_error *err)
 {
     tb_kafka_reader *self = opaque;
+    if (((const tb_kafka_read_options *)ctx->options)->commit_offsets)
+        return tb_error_set(err, TB_UNSUPPORTED,
+                            "release 1.0.0 expanded this read_kafka, whose `commit_offsets` could "
+                            "lose rows: build the pipeline again");
+    self->span[TB_POSITION_FIRST] = tb_null();
     return tb_kafka_decoder_init(&self->decoder, ctx->host, ctx->options, ctx, err);
 }
 
@@ -64,6 +69,7 @@ static tb_status pass_lost_offsets(tb_kafka_reader *self, tb_context *ctx, tb_ka
     }
     if (was <= latest)
         return TB_OK;
+    cursor->done_offset = 0;
     cursor->next = cursor->end == TB_RANGE_ENDLESS ? latest : cursor->end;
     return report_loss(ctx, cursor, latest, was,
                        "no longer exist: it was truncated, or created anew", err);
@@ -96,14 +102,65 @@ static tb_status report_bad(tb_context *ctx, const rd_kafka_message_t *record, i
     return tb_bad_row(ctx, options->error_output, tb_nested(failed, 2), source, timestamp_ms, err);
 }
 
-static tb_status add_row(tb_kafka_reader *self, tb_context *ctx, const rd_kafka_message_t *record,
-                         size_t *count, tb_error *err)
+static void describe(const tb_context *ctx, const tb_kafka_cursor *cursor, tb_value *position)
+{
+    tb_position_init(position, cursor->topic, cursor->partition, cursor->next);
+    position[TB_POSITION_LATEST_MS].i64 = cursor->latest_ms;
+    /* A stream's element has the timestamp that was last reported as the watermark. */
+    position[TB_POSITION_WATERMARK_MS].i64 = ctx->timestamp_ms;
+    position[TB_POSITION_DONE_OFFSET].i64 = cursor->done_offset;
+    position[TB_POSITION_DONE_MS].i64 = cursor->done_ms;
+}
+
+tb_status tb_kafka_emit_cursor(tb_context *ctx, const tb_kafka_cursor *cursor, tb_error *err)
+{
+    if (!((const tb_kafka_read_options *)ctx->options)->positions_output)
+        return TB_OK;
+    tb_value position[TB_POSITION_FIELDS];
+    describe(ctx, cursor, position);
+    return tb_emit_to(ctx, ctx->output_count - 1, tb_nested(position, TB_POSITION_FIELDS), err);
+}
+
+static tb_status end_span(tb_kafka_reader *self, tb_context *ctx, tb_error *err)
+{
+    tb_value *span = self->span;
+    if (span[TB_POSITION_FIRST].is_null)
+        return TB_OK;
+    tb_status status = tb_emit_at(ctx, ctx->output_count - 1, tb_nested(span, TB_POSITION_FIELDS),
+                                  span[TB_POSITION_LATEST_MS].i64, err);
+    span[TB_POSITION_FIRST] = tb_null();
+    return status;
+}
+
+/* The cursor is just past the record. */
+static tb_status add_to_span(tb_kafka_reader *self, tb_context *ctx, const tb_kafka_cursor *cursor,
+                             int64_t timestamp_ms, tb_error *err)
+{
+    tb_value *span = self->span;
+    if (span[TB_POSITION_FIRST].is_null || span[TB_POSITION_LATEST_MS].i64 != timestamp_ms) {
+        TB_TRY(end_span(self, ctx, err));
+        describe(ctx, cursor, span);
+        span[TB_POSITION_FIRST] = tb_integer(cursor->next - 1);
+        span[TB_POSITION_LATEST_MS].i64 = timestamp_ms;
+    }
+    span[TB_POSITION_NEXT].i64 = cursor->next;
+    return TB_OK;
+}
+
+static tb_status add_row(tb_kafka_reader *self, tb_context *ctx, tb_kafka_cursor *cursor,
+                         const rd_kafka_message_t *record, size_t *count, tb_error *err)
 {
     int64_t timestamp_ms = rd_kafka_message_timestamp(record, NULL);
     if (timestamp_ms < 0 || timestamp_ms >= TB_GLOBAL_WINDOW_END_MS - 1)
         timestamp_ms = tb_clock_wall_ms();
     if (timestamp_ms > self->latest_ms)
         self->latest_ms = timestamp_ms;
+    if (timestamp_ms > cursor->latest_ms)
+        cursor->latest_ms = timestamp_ms;
+    if (record->offset < cursor->done_offset && timestamp_ms < cursor->done_ms)
+        return TB_OK;
+    if (self->decoder.options->positions_output)
+        TB_TRY(add_to_span(self, ctx, cursor, timestamp_ms, err));
     if (!record->payload && self->decoder.options->skip_tombstones)
         return TB_OK;
     tb_status status =
@@ -141,10 +198,11 @@ static tb_status emit_records(tb_kafka_reader *self, tb_context *ctx, tb_kafka_c
         } else if (record->offset >= cursor->next && record->offset < end) {
             cursor->next = record->offset + 1;
             bytes += record->key_len + record->len;
-            TB_TRY(add_row(self, ctx, record, &count, err));
+            TB_TRY(add_row(self, ctx, cursor, record, &count, err));
         }
     }
     cursor->next = end;
+    TB_TRY(end_span(self, ctx, err));
     tb_counter_add(ctx, "rows_read", (int64_t)count);
     tb_counter_add(ctx, "bytes_read", (int64_t)bytes);
     tb_batch batch = tb_batch_here(ctx, self->rows, count);

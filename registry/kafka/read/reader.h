@@ -4,6 +4,7 @@
 
 #include "kafka/read/decoder.h"
 #include "kafka/read/feeds.h"
+#include "streams/positions.h"
 
 /* The start of a DoFn's `self`. */
 typedef struct tb_kafka_reader {
@@ -17,6 +18,7 @@ typedef struct tb_kafka_reader {
     rd_kafka_message_t *records[TB_BATCH_ROWS];
     tb_value rows[TB_BATCH_ROWS];
     int64_t timestamps_ms[TB_BATCH_ROWS];
+    tb_value span[TB_POSITION_FIELDS]; /* Still growing, unless its first offset is null. */
 } tb_kafka_reader;
 
 tb_status tb_kafka_reader_setup(void *opaque, tb_context *ctx, tb_error *err);
@@ -28,9 +30,8 @@ TB_MUST_CHECK tb_status tb_kafka_read_batch(tb_kafka_reader *reader, tb_context 
                                             tb_kafka_cursor *cursor, int wait_ms,
                                             tb_kafka_feed **out, tb_error *err);
 
-/* Asks for the task's offsets to be committed, by tb_kafka_commit, once its rows are durable. */
-TB_MUST_CHECK tb_status tb_kafka_request_commit(tb_kafka_task *task, tb_context *ctx,
-                                                tb_error *err);
-tb_status tb_kafka_commit(tb_host *host, const void *options, tb_bytes token, tb_error *err);
+/* Says how far the cursor has read, if there is a `positions_output`. */
+TB_MUST_CHECK tb_status tb_kafka_emit_cursor(tb_context *ctx, const tb_kafka_cursor *cursor,
+                                             tb_error *err);
 
 #endif

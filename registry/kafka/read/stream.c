@@ -12,7 +12,6 @@ enum {
     IDLE_WAIT_MS = 200, /* For a whole bundle, however many partitions it has. */
     BACKLOG_WAIT_MS = 100,
     CHECK_EVERY_MS = 500,
-    COMMIT_EVERY_MS = 5000,
     UNUSED_FEED_MS = 30000,
 };
 
@@ -127,6 +126,9 @@ static tb_status report(stream *self, tb_context *ctx, int64_t claimed, tb_error
         tb_kafka_saw_end(cursor, ctx->options, end, feed->checked_ms, self->failed_ms);
         if (cursor->watermark_ms < watermark_ms)
             watermark_ms = cursor->watermark_ms;
+        /* The next commit must cover all that the last one did. */
+        if (cursor->next < cursor->done_offset && cursor->done_ms <= watermark_ms)
+            watermark_ms = cursor->done_ms - 1;
 
         char name[TB_KAFKA_TOPIC_BYTES + 40];
         snprintf(name, sizeof name, "kafka_backlog.%s.%" PRId64, cursor->topic, cursor->partition);
@@ -139,23 +141,21 @@ static tb_status report(stream *self, tb_context *ctx, int64_t claimed, tb_error
     return TB_OK;
 }
 
-static tb_status commit_if_due(tb_kafka_task *task, tb_context *ctx, tb_error *err)
-{
-    int64_t now_ms = tb_clock_wall_ms();
-    bool is_due = task->has_uncommitted || !task->committed_ms;
-    if (!is_due || !task->cursors.count || now_ms - task->committed_ms < COMMIT_EVERY_MS)
-        return TB_OK;
-    task->committed_ms = now_ms;
-    task->has_uncommitted = false;
-    return tb_kafka_request_commit(task, ctx, err);
-}
-
 static tb_status read_turn(stream *self, tb_context *ctx, int64_t *passed, tb_error *err)
 {
     tb_kafka_cursors cursors = self->reader.task.cursors;
-    for (size_t i = 0; i < cursors.count; i++)
-        TB_TRY(read_partition(self, ctx, &cursors.items[i], TURN_MS / (int64_t)cursors.count,
-                              passed, err));
+    bool is_first = tb_bookmark(ctx).size == 0;
+    for (size_t i = 0; i < cursors.count; i++) {
+        tb_kafka_cursor *cursor = &cursors.items[i];
+        const tb_kafka_cursor before = *cursor;
+        TB_TRY(read_partition(self, ctx, cursor, TURN_MS / (int64_t)cursors.count, passed, err));
+        bool has_moved = cursor->next != before.next;
+        if (is_first || (has_moved && before.latest_ms == TB_TIME_MIN_MS))
+            TB_TRY(tb_kafka_emit_cursor(ctx, &before, err));
+        /* Until the watermark has passed its records, the commit must see windows end. */
+        if (has_moved || cursor->latest_ms > ctx->timestamp_ms)
+            TB_TRY(tb_kafka_emit_cursor(ctx, cursor, err));
+    }
     if (cursors.count == 0)
         rd_kafka_poll(self->reader.feeds.client.handle, IDLE_WAIT_MS);
     return check_ends(self, ctx, err);
@@ -176,9 +176,6 @@ static tb_status process(void *opaque, tb_context *ctx, tb_value element, tb_err
     int64_t passed = 0;
     TB_TRY(read_turn(self, ctx, &passed, err));
     TB_TRY(report(self, ctx, tb_claim_until(ctx, tb_restriction(ctx).start + passed), err));
-    task->has_uncommitted |= passed > 0;
-    if (options->commit_offsets)
-        TB_TRY(commit_if_due(task, ctx, err));
     return tb_kafka_task_pause(ctx, task, 0, err);
 }
 
@@ -190,7 +187,6 @@ const tb_dofn tb_kafka_stream_dofn = {
     .start_bundle = start_bundle,
     .process = process,
     .teardown = tb_kafka_reader_teardown,
-    .finalize = tb_kafka_commit,
     .initial_range = tb_kafka_endless_range,
     .watermark = TB_WATERMARK_MANUAL,
     .indivisible = true,

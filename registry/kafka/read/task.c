@@ -2,20 +2,23 @@
 
 #include "files/avro/binary.h"
 
-/* The format is the version, then the members in the order below, as Avro's longs and strings. */
+/* The format is the version, then the members in the order below, as Avro's longs and strings.
+ * Version 1 has two more numbers for the task, which mean nothing now, and fewer for a cursor. */
 enum {
-    TASK_VERSION = 1
+    TASK_VERSION = 2,
+    VERSION_1_CURSOR_NUMBERS = 5,
+    CURSOR_NUMBER_COUNT = 8
 };
 
-#define TASK_NUMBERS(task)                                                                \
-    {                                                                                     \
-        &(task)->searched_ms, &(task)->reader, &(task)->reader_count, &(task)->paused_ms, \
-            &(task)->committed_ms, &(task)->has_uncommitted                               \
+#define TASK_NUMBERS(task)                                                               \
+    {                                                                                    \
+        &(task)->searched_ms, &(task)->reader, &(task)->reader_count, &(task)->paused_ms \
     }
 #define CURSOR_NUMBERS(cursor)                                                          \
     {                                                                                   \
         &(cursor)->partition, &(cursor)->next, &(cursor)->end, &(cursor)->watermark_ms, \
-            &(cursor)->idle_since_ms                                                    \
+            &(cursor)->idle_since_ms, &(cursor)->latest_ms, &(cursor)->done_offset,     \
+            &(cursor)->done_ms                                                          \
     }
 
 tb_status tb_kafka_cursors_add(tb_kafka_cursors *cursors, const tb_kafka_cursor *cursor,
@@ -31,6 +34,19 @@ tb_status tb_kafka_cursors_add(tb_kafka_cursors *cursors, const tb_kafka_cursor 
     }
     cursors->items[cursors->count++] = *cursor;
     return TB_OK;
+}
+
+bool tb_kafka_same_partition(const tb_kafka_cursor *a, const tb_kafka_cursor *b)
+{
+    return a->partition == b->partition && strcmp(a->topic, b->topic) == 0;
+}
+
+tb_kafka_cursor *tb_kafka_cursors_find(tb_kafka_cursors cursors, const tb_kafka_cursor *like)
+{
+    for (size_t i = 0; i < cursors.count; i++)
+        if (tb_kafka_same_partition(&cursors.items[i], like))
+            return &cursors.items[i];
+    return NULL;
 }
 
 rd_kafka_topic_partition_list_t *tb_kafka_cursors_list(tb_kafka_cursors cursors, int64_t offset)
@@ -50,7 +66,7 @@ static void put_numbers(int64_t *const *numbers, size_t count, tb_buffer *out)
         tb_avro_put_long(*numbers[i], out);
 }
 
-static void put_cursors(tb_kafka_cursors cursors, tb_buffer *out)
+void tb_kafka_cursors_encode(tb_kafka_cursors cursors, tb_buffer *out)
 {
     tb_avro_put_long((int64_t)cursors.count, out);
     for (size_t i = 0; i < cursors.count; i++) {
@@ -66,8 +82,8 @@ tb_status tb_kafka_task_encode(tb_kafka_task *task, tb_value *out, tb_error *err
     task->encoded.size = 0;
     tb_avro_put_long(TASK_VERSION, &task->encoded);
     put_numbers(numbers, TB_COUNT(numbers), &task->encoded);
-    put_cursors(task->cursors, &task->encoded);
-    put_cursors(task->known, &task->encoded);
+    tb_kafka_cursors_encode(task->cursors, &task->encoded);
+    tb_kafka_cursors_encode(task->known, &task->encoded);
     *out = tb_blob(task->encoded.data, task->encoded.size);
     return tb_buffer_check(&task->encoded, err);
 }
@@ -85,22 +101,28 @@ static tb_status get_numbers(tb_bytes *in, int64_t *const *numbers, size_t count
     return TB_OK;
 }
 
-static tb_status get_cursors(tb_bytes *in, tb_kafka_cursors *cursors, tb_error *err)
+static tb_status get_cursors(tb_bytes *in, size_t number_count, tb_kafka_cursors *cursors,
+                             tb_error *err)
 {
     int64_t count;
     if (!tb_avro_take_long(in, &count))
         return malformed(err);
     for (cursors->count = 0; count > 0; count--) {
-        tb_kafka_cursor cursor = {0};
+        tb_kafka_cursor cursor = {.latest_ms = TB_TIME_MIN_MS};
         int64_t *const numbers[] = CURSOR_NUMBERS(&cursor);
         tb_bytes topic;
         if (!tb_avro_take_bytes(in, &topic) || topic.size >= sizeof cursor.topic)
             return malformed(err);
         memcpy(cursor.topic, topic.data, topic.size);
-        TB_TRY(get_numbers(in, numbers, TB_COUNT(numbers), err));
+        TB_TRY(get_numbers(in, numbers, number_count, err));
         TB_TRY(tb_kafka_cursors_add(cursors, &cursor, err));
     }
     return TB_OK;
+}
+
+tb_status tb_kafka_cursors_decode(tb_bytes *in, tb_kafka_cursors *cursors, tb_error *err)
+{
+    return get_cursors(in, CURSOR_NUMBER_COUNT, cursors, err);
 }
 
 tb_status tb_kafka_task_decode(tb_value bytes, tb_kafka_task *task, tb_error *err)
@@ -114,8 +136,12 @@ tb_status tb_kafka_task_decode(tb_value bytes, tb_kafka_task *task, tb_error *er
         return tb_error_set(err, TB_UNSUPPORTED,
                             "a newer release of Tiebeam saved the state of this Kafka read");
     TB_TRY(get_numbers(&in, numbers, TB_COUNT(numbers), err));
-    TB_TRY(get_cursors(&in, &task->cursors, err));
-    return get_cursors(&in, &task->known, err);
+    int64_t unused;
+    if (version == 1)
+        TB_TRY(get_numbers(&in, (int64_t *const[]){&unused, &unused}, 2, err));
+    size_t number_count = version == 1 ? VERSION_1_CURSOR_NUMBERS : CURSOR_NUMBER_COUNT;
+    TB_TRY(get_cursors(&in, number_count, &task->cursors, err));
+    return get_cursors(&in, number_count, &task->known, err);
 }
 
 void tb_kafka_task_deinit(tb_kafka_task *task)

@@ -12,6 +12,10 @@ typedef struct tb_kafka_cursor {
     int64_t end;  /* The first not to read, or TB_RANGE_ENDLESS. */
     int64_t watermark_ms;
     int64_t idle_since_ms; /* Since when it has had nothing to read; otherwise 0. */
+    int64_t latest_ms;     /* The latest timestamp that it has given; TB_TIME_MIN_MS for none. */
+    /* An earlier run has dealt with each record that is before both of these. */
+    int64_t done_offset;
+    int64_t done_ms;
 } tb_kafka_cursor;
 
 typedef struct tb_kafka_cursors {
@@ -30,9 +34,7 @@ typedef struct tb_kafka_task {
     int64_t reader;       /* Its number... */
     int64_t reader_count; /* ...among this many that share the new partitions; otherwise 0. */
 
-    int64_t paused_ms;    /* When it asked for a pause that will test the runner. */
-    int64_t committed_ms; /* When it last asked to commit. */
-    int64_t has_uncommitted;
+    int64_t paused_ms; /* When it asked for a pause that will test the runner. */
 
     tb_buffer encoded;
 } tb_kafka_task;
@@ -40,6 +42,16 @@ typedef struct tb_kafka_task {
 /* Appends a copy. */
 TB_MUST_CHECK tb_status tb_kafka_cursors_add(tb_kafka_cursors *cursors,
                                              const tb_kafka_cursor *cursor, tb_error *err);
+
+bool tb_kafka_same_partition(const tb_kafka_cursor *a, const tb_kafka_cursor *b);
+
+/* The first cursor of the same partition, or NULL. */
+tb_kafka_cursor *tb_kafka_cursors_find(tb_kafka_cursors cursors, const tb_kafka_cursor *like);
+
+/* With no version of their own. Decoding replaces the contents. */
+void tb_kafka_cursors_encode(tb_kafka_cursors cursors, tb_buffer *out);
+TB_MUST_CHECK tb_status tb_kafka_cursors_decode(tb_bytes *in, tb_kafka_cursors *cursors,
+                                                tb_error *err);
 
 /* The cursors' partitions, each at `offset`. The caller destroys the list. */
 rd_kafka_topic_partition_list_t *tb_kafka_cursors_list(tb_kafka_cursors cursors, int64_t offset);

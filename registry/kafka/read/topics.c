@@ -50,7 +50,8 @@ static tb_status add_new(const rd_kafka_metadata_topic_t *topic, const tb_kafka_
     const tb_kafka_cursor *last = last_of_topic(known, topic->topic);
     tb_kafka_cursor cursor = {.partition = last ? last->partition + 1 : 0,
                               .end = TB_RANGE_ENDLESS,
-                              .watermark_ms = TB_TIME_MIN_MS};
+                              .watermark_ms = TB_TIME_MIN_MS,
+                              .latest_ms = TB_TIME_MIN_MS};
     snprintf(cursor.topic, sizeof cursor.topic, "%s", topic->topic);
     for (; cursor.partition < topic->partition_cnt; cursor.partition++)
         TB_TRY(tb_kafka_cursors_add(found, &cursor, err));

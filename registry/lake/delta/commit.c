@@ -121,10 +121,13 @@ static tb_status race(committer *self, tb_error *err)
     tb_delta_snapshot *snapshot = self->snapshot;
     for (int losses = 0; losses < MAX_LOST_RACES; losses++) {
         const json_t *done = json_object_get(snapshot->transactions, transaction->id);
-        if (done) {
-            transaction->version = tb_json_integer(done, "version");
+        bool is_repeat = done != NULL;
+        transaction->version = tb_json_integer(done, "version");
+        if (done && transaction->is_repeat)
+            TB_TRY(transaction->is_repeat(transaction, snapshot, transaction->version, &is_repeat,
+                                          err));
+        if (is_repeat)
             return TB_OK;
-        }
         TB_TRY(tb_delta_check_writable(snapshot, transaction->change, err));
         TB_TRY(compose(self, err));
         transaction->version = snapshot->version + 1;

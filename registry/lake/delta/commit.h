@@ -11,13 +11,16 @@
 
 typedef struct tb_delta_transaction tb_delta_transaction;
 struct tb_delta_transaction {
-    /* Recorded in a txn action. A table that has it already is left as it is. */
+    /* Recorded in a txn action. A table that has it already is left as it is, unless `is_repeat`
+     * is set and says otherwise of the `version` that has it. */
     const char *id;
     tb_delta_change change;
     /* Lists the lines that take `snapshot` to the next version, and fills in the commitInfo; or
      * reports a conflict. It is called again whenever another writer takes that version. */
     tb_status (*prepare)(tb_delta_transaction *self, tb_delta_snapshot *snapshot, json_t *info,
                          json_t *lines, tb_error *err);
+    tb_status (*is_repeat)(tb_delta_transaction *self, tb_delta_snapshot *snapshot, int64_t version,
+                           bool *out, tb_error *err);
 
     /* The results: the version that holds the change, and whether this call made it. */
     int64_t version;

@@ -61,7 +61,7 @@ static tb_status emit_bins(tb_context *ctx, const json_t *files, int64_t target,
         json_t *add = json_array_get(files, i);
         if (!add || tb_json_integer(add, "size") > room) {
             if (json_array_size(sources) > 1)
-                TB_TRY(tb_delta_emit_note_take(ctx, ctx->window, json_incref(note), err));
+                TB_TRY(tb_note_emit_take(ctx, ctx->window, json_incref(note), err));
             json_array_clear(sources);
             room = target;
         }
@@ -87,7 +87,7 @@ static tb_status plan(tb_delta_step *step, tb_context *ctx, tb_value impulse, tb
     json_auto_t *groups = json_object();
     json_auto_t *note = json_pack("{ss+ sO s[]}", "run", TB_DELTA_COMPACT_ID, run.text, "schema",
                                   step->snapshot.metadata, "sources");
-    TB_TRY(tb_delta_emit_note_take(ctx, ctx->window, json_incref(note), err));
+    TB_TRY(tb_note_emit_take(ctx, ctx->window, json_incref(note), err));
     TB_TRY(group_small_files(step->snapshot.files, target, groups, err));
     for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at))
         TB_TRY(emit_bins(ctx, json_object_iter_value(at), target, note, err));
@@ -176,7 +176,7 @@ static tb_status rewrite(tb_delta_step *step, tb_context *ctx, tb_value pair, tb
         TB_TRY(status);
     }
     json_object_del(note, "schema");
-    return tb_delta_emit_note_take(ctx, ctx->window, json_incref(note), err);
+    return tb_note_emit_take(ctx, ctx->window, json_incref(note), err);
 }
 TB_DELTA_STEP(rewrite);
 
@@ -217,7 +217,7 @@ static tb_status commit(tb_delta_step *step, tb_context *ctx, tb_value grouped, 
     json_auto_t *notes = json_array();
     json_auto_t *sources = json_array();
     json_auto_t *adds = json_array();
-    TB_TRY(tb_delta_read_notes(ctx, grouped, notes, err));
+    TB_TRY(tb_notes_read(ctx, grouped, notes, err));
     for (size_t i = 0; i < json_array_size(notes); i++) {
         const json_t *note = json_array_get(notes, i);
         json_t *add = json_object_get(note, "add");
@@ -228,7 +228,8 @@ static tb_status commit(tb_delta_step *step, tb_context *ctx, tb_value grouped, 
     tb_delta_log log;
     TB_TRY(tb_delta_load_existing(&step->table, TB_DELTA_ALL_FILES, &log, &step->snapshot, err));
     const char *run = tb_json_text(json_array_get(notes, 0), "run");
-    compaction self = {{run, TB_DELTA_COMPACT, prepare, step->snapshot.version}, sources, adds};
+    compaction self = {
+        {run, TB_DELTA_COMPACT, prepare, .version = step->snapshot.version}, sources, adds};
     if (json_array_size(sources) > 0)
         TB_TRY(tb_delta_commit(&step->table, &step->snapshot, &self.transaction, err));
     const tb_value summary[] = {tb_text(step->table.root), tb_integer(self.transaction.version),

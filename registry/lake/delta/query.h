@@ -15,6 +15,7 @@ typedef struct tb_delta_read_options {
     tb_strings columns;
     const char *filter;
     int64_t bundle_size_bytes;
+    const char *positions_output;
 } tb_delta_read_options;
 
 /* Starts zeroed, and must not move. */

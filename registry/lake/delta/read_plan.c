@@ -6,8 +6,10 @@
 #include "common/parse.h"
 #include "lake/delta/history.h"
 #include "lake/delta/query.h"
+#include "lake/delta/reads.h"
 #include "lake/delta/steps.h"
 #include "lake/delta/transforms.h"
+#include "streams/positions.h"
 
 static const tb_option option_table[] = {
     TB_DELTA_PATH_OPTION,
@@ -23,6 +25,7 @@ static const tb_option option_table[] = {
     {TB_OPTION_OF(tb_delta_read_options, bundle_size_bytes, TB_OPT_INT), .flags = TB_OPT_POSITIVE,
      .doc = "Larger files are shared between workers, by row group.", .fallback = "67108864"},
     TB_DELTA_STORAGE_OPTION,
+    TB_POSITIONS_OPTION(tb_delta_read_options),
     {0},
 };
 
@@ -36,6 +39,8 @@ typedef struct planner {
     tb_delta_query query;    /* As it is at the pinned version. */
     tb_buffer saved;
     tb_arena file_arena;
+    int64_t latest_version;
+    const char *identity;
 } planner;
 
 static void planner_deinit(void *opaque)
@@ -74,6 +79,9 @@ static tb_status pin(planner *self, const tb_delta_read_options *options, tb_del
     int64_t version;
     TB_TRY(find_version(step, options, &log, &version, err));
     TB_TRY(tb_delta_load_version(&step->table, &log, version, extent, &step->snapshot, err));
+    self->latest_version = log.latest;
+    if (!(self->identity = tb_delta_identity(&step->table, &step->snapshot)))
+        return tb_error_nomem(err);
     self->saved.size = 0;
     tb_delta_query_save(&step->snapshot, &self->saved);
     TB_TRY(tb_buffer_check(&self->saved, err));
@@ -146,6 +154,12 @@ static tb_status plan_files(planner *self, tb_context *ctx, tb_error *err)
     TB_TRY(check_unchanged(self, ctx->host, err));
     tb_log(ctx->host, TB_LOG_DEBUG, "reading version %" PRId64 " of %s",
            self->step.snapshot.version, self->step.table.root);
+    if (ctx->output_count > 1) {
+        /* Not the pinned version: a job that reads an old one means to replace those since. */
+        tb_value position[TB_POSITION_FIELDS];
+        tb_position_init(position, self->identity, 0, self->latest_version);
+        TB_TRY(tb_emit_to(ctx, 1, tb_nested(position, TB_POSITION_FIELDS), err));
+    }
     json_t *files = self->step.snapshot.files;
     for (void *at = json_object_iter(files); at; at = json_object_iter_next(files, at)) {
         json_t *add = json_object_iter_value(at);
@@ -184,8 +198,15 @@ static tb_status build(planner *self, tb_graph *graph, tb_error *err)
 
     tb_bytes saved = tb_buffer_bytes(&self->saved);
     tb_type output = tb_nested_type(TB_ROW, self->query.row.fields, self->query.output_count);
-    const tb_collection *tasks = tb_par_do(graph, "Plan", tb_impulse(graph, "Start"),
-                                           &(tb_par_do_spec){&plan_dofn, task_type, saved});
+    const char *tag = ((const tb_delta_read_options *)graph->options)->positions_output;
+    tb_type position = tb_positions_type();
+    const tb_collection *tasks =
+        tb_par_do(graph, "Plan", tb_impulse(graph, "Start"),
+                  &(tb_par_do_spec){&plan_dofn, task_type, saved, &position, tag != NULL});
+    if (tag)
+        tb_set_output(graph, tag, tb_extra_output(graph, tasks, 1));
+    else
+        tb_delta_remember_read(self->identity);
     tb_set_output(graph, "output",
                   tb_par_do(graph, "Read", tb_reshuffle(graph, "Spread", tasks),
                             &(tb_par_do_spec){&tb_delta_read_dofn, output, saved}));

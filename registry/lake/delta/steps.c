@@ -1,7 +1,5 @@
 #include "lake/delta/steps.h"
 
-#include "blocks/writer.h"
-
 tb_status tb_delta_step_setup(void *step, tb_context *ctx, tb_error *err)
 {
     return tb_delta_table_init(&((tb_delta_step *)step)->table, ctx->host, ctx->options, err);
@@ -41,31 +39,4 @@ tb_status tb_delta_emit_row_take(tb_context *ctx, json_t *row, tb_error *err)
     tb_arena_deinit(&arena);
     json_decref(row);
     return status;
-}
-
-tb_status tb_delta_emit_note_take(tb_context *ctx, tb_window window, json_t *note, tb_error *err)
-{
-    json_auto_t *text = tb_json_quote(note);
-    json_decref(note);
-    if (!text)
-        return tb_error_nomem(err);
-    const tb_value pair[] = {tb_text(""),
-                             tb_blob(json_string_value(text), json_string_length(text))};
-    return tb_emit_in_window(ctx, ctx->output_count - 1, window, tb_nested(pair, 2), err);
-}
-
-tb_status tb_delta_read_notes(tb_context *ctx, tb_value grouped, json_t *notes, tb_error *err)
-{
-    tb_cursor *cursor;
-    TB_TRY(tb_cursor_open(ctx, grouped.items[1], &cursor, err));
-    for (size_t count = 1; count > 0;) {
-        const tb_value *values;
-        TB_TRY(tb_cursor_next(ctx, cursor, &values, &count, err));
-        for (size_t i = 0; i < count; i++) {
-            json_t *note;
-            TB_TRY(tb_json_parse(tb_value_bytes(values[i]), &note, err));
-            TB_TRY(tb_json_append_take(notes, note, err));
-        }
-    }
-    return TB_OK;
 }

@@ -5,6 +5,7 @@
 #include <tiebeam/plugin.h>
 
 #include "lake/delta/snapshot.h"
+#include "streams/notes.h"
 
 /* The state of a step, or the first member of it. */
 typedef struct tb_delta_step {
@@ -39,14 +40,5 @@ TB_MUST_CHECK tb_status tb_delta_expand_step(tb_graph *graph, const char *name, 
 
 /* Emits a JSON object as a row of the output's type. */
 TB_MUST_CHECK tb_status tb_delta_emit_row_take(tb_context *ctx, json_t *row, tb_error *err);
-
-/* Steps pass each other notes: JSON, as the values of a KV<BYTES, BYTES> with an empty key. They go
- * to a step's last output. */
-TB_MUST_CHECK tb_status tb_delta_emit_note_take(tb_context *ctx, tb_window window, json_t *note,
-                                                tb_error *err);
-
-/* Appends the notes of a grouped element to an array. */
-TB_MUST_CHECK tb_status tb_delta_read_notes(tb_context *ctx, tb_value grouped, json_t *notes,
-                                            tb_error *err);
 
 #endif

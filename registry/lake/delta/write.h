@@ -2,7 +2,8 @@
  *
  * Writers leave a note for each data file: {"add", "rows", "layout", "seen"}, where "seen" is the
  * table's version when the writer looked. A batch also has one note {"run", "seen"}, so that empty
- * input commits too. */
+ * input commits too. An overwrite has a note {"table", "seen"} for each table that its input was
+ * read from. A stream, and an append that has positions, also have notes of their contents. */
 #ifndef TB_LAKE_DELTA_WRITE_H
 #define TB_LAKE_DELTA_WRITE_H
 
@@ -27,8 +28,10 @@ enum {
     TB_DELTA_MODE_OVERWRITE
 };
 
-/* The params of every step are the input's type, as text. */
-TB_MUST_CHECK tb_status tb_delta_input_type(tb_context *ctx, tb_type *out, tb_error *err);
+/* The params of every step are the input's type, as text. A NUL and one more text may follow: a
+ * stream's own id, or the version after which every change conflicts with an overwrite. */
+TB_MUST_CHECK tb_status tb_delta_write_params(tb_context *ctx, tb_type *input, const char **extra,
+                                              tb_error *err);
 
 /* Rows to notes, and to blocks in a first output if it has two. */
 extern const tb_dofn tb_delta_write_dofn;
@@ -36,7 +39,9 @@ extern const tb_dofn tb_delta_write_dofn;
 extern const tb_dofn tb_delta_write_blocks_dofn;
 /* An impulse to the note of the run. */
 extern const tb_dofn tb_delta_begin_dofn;
-/* Grouped notes to a summary. A stream's note of the run is its side input. */
-extern const tb_dofn tb_delta_commit_dofn;
+/* Positions to notes of the tables that were read. */
+extern const tb_dofn tb_delta_note_read_dofn;
+/* Grouped notes to a summary, for a batch and for a window of a stream. */
+extern const tb_dofn tb_delta_commit_dofn, tb_delta_commit_window_dofn;
 
 #endif

@@ -5,11 +5,16 @@
 #include "common/clock.h"
 #include "lake/delta/commit.h"
 #include "lake/delta/layout.h"
+#include "lake/delta/reads.h"
+#include "lake/delta/replay.h"
 #include "lake/delta/uuid.h"
+#include "streams/contents.h"
+#include "streams/positions.h"
 
 typedef struct committer {
     tb_delta_step step;
     tb_type input;
+    const char *extra_param;
     tb_delta_layout layout;
 } committer;
 
@@ -17,7 +22,11 @@ static tb_status setup(void *opaque, tb_context *ctx, tb_error *err)
 {
     committer *self = opaque;
     TB_TRY(tb_delta_step_setup(&self->step, ctx, err));
-    return tb_delta_input_type(ctx, &self->input, err);
+    if (ctx->side_input_count)
+        return tb_error_set(err, TB_UNSUPPORTED,
+                            "release 1.0.0 expanded this stream's write_delta, in a way that can "
+                            "repeat or skip windows: expand it again");
+    return tb_delta_write_params(ctx, &self->input, &self->extra_param, err);
 }
 
 static void teardown(void *opaque)
@@ -34,13 +43,25 @@ static tb_status begin_run(committer *self, tb_context *ctx, tb_error *err)
     TB_TRY(tb_uuid_random(&run, err));
     TB_TRY(tb_delta_log_list(&self->step.table, &log, err));
     json_t *note = json_pack("{ss sI}", "run", run.text, "seen", (json_int_t)log.latest);
-    return tb_delta_emit_note_take(ctx, ctx->window, note, err);
+    return tb_note_emit_take(ctx, ctx->window, note, err);
 }
 
 static tb_status begin(void *self, tb_context *ctx, tb_value impulse, tb_error *err)
 {
     (void)impulse;
     return tb_delta_step_done(self, begin_run(self, ctx, err), err);
+}
+
+static tb_status note_read(void *self, tb_context *ctx, tb_value position, tb_error *err)
+{
+    (void)self;
+    const tb_value *fields = position.items;
+    if (!fields[TB_POSITION_FIRST].is_null)
+        return TB_OK;
+    json_t *note = json_pack("{ss% sI}", "table", fields[TB_POSITION_SOURCE].data,
+                             (size_t)fields[TB_POSITION_SOURCE].size, "seen",
+                             (json_int_t)fields[TB_POSITION_NEXT].i64);
+    return tb_note_emit_take(ctx, ctx->window, note, err);
 }
 
 typedef struct attempt {
@@ -51,6 +72,9 @@ typedef struct attempt {
     const char *run;
     int64_t checked_version; /* No commit up to this one conflicts. */
     int64_t files, rows, bytes;
+    tb_delta_replay replay; /* Has no contents where the id alone marks a repeat. */
+    bool is_described;
+    const char *subject; /* What is being committed, for messages. */
 } attempt;
 
 static tb_status note_change(void *changed, const char *kind, json_t *action, tb_error *err)
@@ -73,10 +97,14 @@ static tb_status check_no_new_data(attempt *self, int64_t version, tb_error *err
         const char *path = tb_delta_commit_path(table, ++self->checked_version);
         TB_TRY(tb_delta_visit_json(table, path, note_change, &is_changed, err));
         if (is_changed)
-            return tb_error_set(err, TB_INVALID,
-                                "conflict: another writer changed its rows in version %" PRId64
-                                " while this overwrite ran, so nothing was committed",
-                                self->checked_version);
+            return tb_error_set(
+                err, TB_INVALID,
+                "conflict: another writer changed its rows in version %" PRId64
+                " %s, so nothing was committed",
+                self->checked_version,
+                *self->owner->extra_param
+                    ? "after this pipeline, which reads and overwrites it, was built"
+                    : "while this overwrite ran");
     }
     return TB_OK;
 }
@@ -128,12 +156,14 @@ static tb_status add_metadata(attempt *self, const tb_delta_snapshot *snapshot, 
 
 static tb_status describe(attempt *self, bool overwrites, json_t *info, tb_error *err)
 {
-    json_t *members =
-        json_pack("{ss s{ss so} sb}", "operation", "WRITE", "operationParameters", "mode",
-                  overwrites ? "Overwrite" : "Append", "partitionBy",
-                  tb_json_quote(self->owner->layout.partition_names), "isBlindAppend", !overwrites);
+    json_t *members = json_pack("{ss s{ss so} sb}", "operation", "WRITE", "operationParameters",
+                                "mode", overwrites ? "Overwrite" : "Append", "partitionBy",
+                                tb_json_quote(self->owner->layout.partition_names), "isBlindAppend",
+                                !overwrites && !json_array_size(self->replay.replaced));
     if (json_object_update_new(info, members) != 0)
         return tb_error_nomem(err);
+    if (self->replay.contents)
+        TB_TRY(tb_json_set_take(info, TB_DELTA_CONTENTS, json_incref(self->replay.contents), err));
     TB_TRY(tb_delta_add_metric(info, "numFiles", self->files, err));
     TB_TRY(tb_delta_add_metric(info, "numOutputRows", self->rows, err));
     return tb_delta_add_metric(info, "numOutputBytes", self->bytes, err);
@@ -152,6 +182,8 @@ static tb_status prepare(tb_delta_transaction *transaction, tb_delta_snapshot *s
     json_t *old = overwrites ? snapshot->files : NULL;
     for (void *at = json_object_iter(old); at; at = json_object_iter_next(old, at))
         TB_TRY(tb_delta_add_removal(lines, json_object_iter_value(at), true, err));
+    for (size_t i = 0; i < json_array_size(self->replay.replaced); i++)
+        TB_TRY(tb_delta_add_removal(lines, json_array_get(self->replay.replaced, i), true, err));
     for (size_t i = 0; i < json_array_size(self->notes); i++) {
         json_t *add = json_object_get(json_array_get(self->notes, i), "add");
         if (add)
@@ -160,31 +192,27 @@ static tb_status prepare(tb_delta_transaction *transaction, tb_delta_snapshot *s
     return describe(self, overwrites, info, err);
 }
 
-static tb_status read_run_note(tb_context *ctx, json_t *notes, tb_error *err)
+static tb_status is_repeat(tb_delta_transaction *transaction, tb_delta_snapshot *snapshot,
+                           int64_t version, bool *out, tb_error *err)
 {
-    tb_value side;
-    tb_cursor *cursor;
-    const tb_value *pairs;
-    size_t count;
-    json_t *note;
-    TB_TRY(tb_side_input(ctx, 0, &side, err));
-    TB_TRY(tb_cursor_open(ctx, side, &cursor, err));
-    TB_TRY(tb_cursor_next(ctx, cursor, &pairs, &count, err));
-    if (count == 0)
-        return TB_OK;
-    TB_TRY(tb_json_parse(tb_value_bytes(pairs->items[1]), &note, err));
-    return tb_json_append_take(notes, note, err);
+    attempt *self = (attempt *)transaction;
+    tb_status status =
+        tb_delta_check_replay(&self->owner->step.table, snapshot, version, &self->replay, out, err);
+    return status == TB_INVALID ? tb_error_wrap(err, status, "%s", self->subject) : status;
 }
 
-static void add_up(attempt *self)
+/* `identity` is the table's own. */
+static void add_up(attempt *self, const char *identity)
 {
     for (size_t i = 0; i < json_array_size(self->notes); i++) {
         const json_t *note = json_array_get(self->notes, i), *add = json_object_get(note, "add");
-        const char *run = tb_json_text(note, "run");
+        const char *run = tb_json_text(note, "run"), *table = tb_json_text(note, "table");
         if (run && (!self->run || strcmp(run, self->run) < 0))
             self->run = run;
-        if (tb_json_integer(note, "seen") < self->checked_version)
+        bool saw_table = json_object_get(note, "seen") && (!table || strcmp(table, identity) == 0);
+        if (saw_table && tb_json_integer(note, "seen") < self->checked_version)
             self->checked_version = tb_json_integer(note, "seen");
+        self->is_described |= json_object_get(note, "contents") != NULL;
         self->files += add != NULL;
         self->rows += tb_json_integer(note, "rows");
         self->bytes += tb_json_integer(add, "size");
@@ -192,37 +220,58 @@ static void add_up(attempt *self)
 }
 
 /* Each window has an id of its own: one rising counter would drop those that finish late. */
-static tb_status name_transaction(attempt *self, tb_context *ctx, tb_error *err)
+static tb_status name_transaction(attempt *self, const tb_window *window, tb_error *err)
 {
     const char *given = self->options->commit_id;
-    if (!self->run)
+    const char *minted = window ? self->owner->extra_param : self->run;
+    if (!minted)
         return tb_error_set(err, TB_INTERNAL, "the runner delivered the files before the run's id");
-    char window[48] = "";
-    if (ctx->side_input_count)
-        snprintf(window, sizeof window, "/%" PRId64 "-%" PRId64, ctx->window.start_ms,
-                 ctx->window.end_ms);
-    self->transaction.id = tb_arena_printf(&self->owner->step.table.arena, "%s%s%s",
-                                           given ? TB_DELTA_GIVEN_ID : TB_DELTA_RUN_ID,
-                                           given ? given : self->run, window);
-    return self->transaction.id ? TB_OK : tb_error_nomem(err);
+    char bounds[48] = "";
+    if (window)
+        snprintf(bounds, sizeof bounds, "/%" PRId64 "-%" PRId64, window->start_ms, window->end_ms);
+    bool is_kept = given && !tb_commit_id_may_expire(given);
+    tb_arena *arena = &self->owner->step.table.arena;
+    self->transaction.id =
+        tb_arena_printf(arena, "%s%s%s", is_kept ? TB_DELTA_GIVEN_ID : TB_DELTA_RUN_ID,
+                        given ? tb_commit_id_name(given) : minted, bounds);
+    self->subject = tb_contents_subject(window, arena);
+    return self->transaction.id && self->subject ? TB_OK : tb_error_nomem(err);
 }
 
-static tb_status commit_notes(committer *owner, tb_context *ctx, tb_value grouped, tb_error *err)
+static int64_t first_version_seen(const committer *owner, const tb_delta_write_options *options)
+{
+    if (options->read_version.present)
+        return options->read_version.value;
+    bool was_read = options->mode == TB_DELTA_MODE_OVERWRITE && *owner->extra_param;
+    return was_read ? strtoll(owner->extra_param, NULL, 10) : INT64_MAX;
+}
+
+/* `window` is NULL for a batch. */
+static tb_status commit_notes(committer *owner, tb_context *ctx, tb_value grouped,
+                              const tb_window *window, tb_error *err)
 {
     tb_delta_step *step = &owner->step;
-    json_auto_t *notes = json_array();
-    TB_TRY(tb_delta_read_notes(ctx, grouped, notes, err));
-    if (ctx->side_input_count)
-        TB_TRY(read_run_note(ctx, notes, err));
-    tb_delta_change change = tb_delta_change_of(ctx->options);
-    attempt self = {{NULL, change, prepare}, owner, ctx->options, notes, NULL, INT64_MAX};
-    if (self.options->read_version.present)
-        self.checked_version = self.options->read_version.value;
-    add_up(&self);
-    TB_TRY(name_transaction(&self, ctx, err));
+    const tb_delta_write_options *options = ctx->options;
+    json_auto_t *notes = json_array(), *replaced = json_array(), *contents = NULL;
+    TB_TRY(replaced ? tb_notes_read(ctx, grouped, notes, err) : tb_error_nomem(err));
+    tb_delta_change change = tb_delta_change_of(options);
     TB_TRY(tb_delta_load(&step->table,
                          change == TB_DELTA_OVERWRITE ? TB_DELTA_ALL_FILES : TB_DELTA_NO_FILES,
                          &step->snapshot, err));
+    const char *identity = tb_delta_identity(&step->table, &step->snapshot);
+    if (!identity)
+        return tb_error_nomem(err);
+    attempt self = {{NULL, change, prepare},           owner, options, notes, NULL,
+                    first_version_seen(owner, options)};
+    add_up(&self, identity);
+    if (window && self.files == 0) /* Records were read, but gave no rows. */
+        return TB_OK;
+    TB_TRY(name_transaction(&self, window, err));
+    if (self.is_described) {
+        TB_TRY(tb_contents_sum(notes, self.run, &contents, err));
+        self.replay = (tb_delta_replay){contents, options->commit_id, replaced};
+        self.transaction.is_repeat = is_repeat;
+    }
     TB_TRY(tb_delta_commit(&step->table, &step->snapshot, &self.transaction, err));
     const tb_value summary[] = {tb_text(step->table.root), tb_integer(self.transaction.version),
                                 tb_integer(self.files),    tb_integer(self.rows),
@@ -232,10 +281,20 @@ static tb_status commit_notes(committer *owner, tb_context *ctx, tb_value groupe
 
 static tb_status commit(void *self, tb_context *ctx, tb_value grouped, tb_error *err)
 {
-    return tb_delta_step_done(self, commit_notes(self, ctx, grouped, err), err);
+    return tb_delta_step_done(self, commit_notes(self, ctx, grouped, NULL, err), err);
 }
 
-const tb_dofn tb_delta_begin_dofn = {sizeof(tb_dofn), "begin",          sizeof(committer),
-                                     setup,           .process = begin, .teardown = teardown};
-const tb_dofn tb_delta_commit_dofn = {sizeof(tb_dofn), "commit",          sizeof(committer),
-                                      setup,           .process = commit, .teardown = teardown};
+static tb_status commit_window(void *self, tb_context *ctx, tb_value grouped, tb_error *err)
+{
+    return tb_delta_step_done(self, commit_notes(self, ctx, grouped, &ctx->window, err), err);
+}
+
+#define COMMITTER                                                                   \
+    .struct_size = sizeof(tb_dofn), .self_size = sizeof(committer), .setup = setup, \
+    .teardown = teardown
+
+const tb_dofn tb_delta_begin_dofn = {COMMITTER, .name = "begin", .process = begin};
+const tb_dofn tb_delta_note_read_dofn = {sizeof(tb_dofn), "note_read", .process = note_read};
+const tb_dofn tb_delta_commit_dofn = {COMMITTER, .name = "commit", .process = commit};
+const tb_dofn tb_delta_commit_window_dofn = {COMMITTER, .name = "commit_window",
+                                             .process = commit_window};

@@ -47,7 +47,8 @@ static tb_status setup(void *opaque, tb_context *ctx, tb_error *err)
     self->ctx = ctx;
     self->options = ctx->options;
     TB_TRY(tb_delta_step_setup(&self->step, ctx, err));
-    TB_TRY(tb_delta_input_type(ctx, &self->input, err));
+    const char *extra;
+    TB_TRY(tb_delta_write_params(ctx, &self->input, &extra, err));
     if (ctx->input_type->kind != TB_ROW &&
         !(self->blocks = tb_block_reader_new(&self->input, NULL)))
         return tb_error_nomem(err);
@@ -105,7 +106,7 @@ static tb_status finish_file(writer *self, open_file *open, tb_error *err)
     json_t *note =
         json_pack("{so sI sI sI}", "add", add, "rows", rows, "layout",
                   (json_int_t)self->layout.signature, "seen", (json_int_t)self->seen_version);
-    return tb_delta_emit_note_take(self->ctx, closed.window, note, err);
+    return tb_note_emit_take(self->ctx, closed.window, note, err);
 }
 
 /* Writes the rows that wait, and finishes each file that has `enough` bytes. */

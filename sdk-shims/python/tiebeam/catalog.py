@@ -3,7 +3,7 @@
 import enum
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from apache_beam.portability.api import schema_pb2
@@ -60,6 +60,12 @@ class Entry:
     def title(self) -> str:
         """ReadCsv, then ReadCsvV2: a wrapper's name never comes to mean another version."""
         return camel_case(self.name) + (f"V{self.version}" if self.version > 1 else "")
+
+    def without_positions(self) -> "Entry":
+        """A writer as most callers see it, with one input."""
+        if self.optional_inputs != ("positions",):
+            return self
+        return replace(self, inputs=self.inputs[:-1], optional_inputs=())
 
     def answers_to(self, name: str) -> bool:
         """Whether `name` is this entry's identifier, or its [PLUGIN:]NAME[:vN]."""

@@ -43,3 +43,17 @@ def watch_runs(pipeline: Any) -> set[_Observer]:
     pipeline.run = watched_run
     _observers[pipeline] = observers
     return observers
+
+
+def finish_before_run(pipeline: Any, finish: Callable[[], None]) -> None:
+    """Call `finish` whenever the pipeline is about to be run or serialised."""
+
+    def finishing(method: Callable[..., Any]) -> Callable[..., Any]:
+        def finish_first(*args: Any, **kwargs: Any) -> Any:
+            finish()
+            return method(*args, **kwargs)
+
+        return finish_first
+
+    pipeline.run = finishing(pipeline.run)
+    pipeline.to_runner_api = finishing(pipeline.to_runner_api)

@@ -13,9 +13,11 @@ from apache_beam.transforms.external import ExternalTransform
 
 from tiebeam.assumptions import FIXED_DECIMAL_URN
 from tiebeam.catalog import camel_case, find_entry
+from tiebeam.offsets import OffsetCommit
 from tiebeam.payload import build_payload
+from tiebeam.positions import ask_for_positions, connect_writer, keep_positions
 from tiebeam.private import PrivateService
-from tiebeam.runs import watch_runs
+from tiebeam.runs import finish_before_run, watch_runs
 from tiebeam.service import RemoteService, Service
 
 _private_service = PrivateService()
@@ -86,5 +88,17 @@ class Transform(beam.PTransform):
             key: list(value) if isinstance(value, Iterator) else value
             for key, value in self._options.items()
         }
-        payload = build_payload(self._name, entry, self._options, self._folder)
-        return apply_external(inputs, entry.name if entry else self._name, payload, service)
+        options = dict(self._options)
+        is_builtin = entry is not None and entry.plugin == "tiebeam"
+        if entry and is_builtin:
+            inputs = connect_writer(entry, inputs, options)
+            ask_for_positions(entry, options)
+        payload = build_payload(self._name, entry, options, self._folder)
+        outputs = apply_external(inputs, entry.name if entry else self._name, payload, service)
+        if not (entry and is_builtin):
+            return outputs
+        outputs, read = keep_positions(entry, self._options, options, outputs)
+        if read and read.commits_offsets:
+            commit = functools.partial(Transform, "commit_kafka_offsets", expansion_service=service)
+            finish_before_run(pipeline_of(inputs), OffsetCommit(read, commit))
+        return outputs

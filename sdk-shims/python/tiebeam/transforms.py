@@ -12,6 +12,7 @@ from tiebeam.transform import Transform as _Transform
 
 __all__ = [
     "Aggregate",
+    "CommitKafkaOffsets",
     "DeltaCompact",
     "DeltaDetail",
     "DeltaHistory",
@@ -74,6 +75,40 @@ class Aggregate(_Transform):
             "fields": fields,
             "num_partitions": num_partitions,
             "memory_limit_bytes": memory_limit_bytes,
+        }
+
+
+class CommitKafkaOffsets(_Transform):
+    """Commits a Kafka read's offsets to a consumer group, once all that was made from its records
+    has been written. Takes the read's positions and the output of each writer, and outputs a row
+    for each offset committed.
+
+    Apply it to a dict of PCollections: positions, written, written_2, written_3, written_4, written_5, written_6, written_7, written_8.
+
+    Args:
+        bootstrap_servers: Brokers to start from, as HOST:PORT.
+        consumer_config: Properties for librdkafka, such as those of SASL and TLS. A secret: it may
+            be given as env:NAME or file:PATH.
+        timeout_seconds: How long to wait for the brokers when the job starts. Default: 10.
+        max_outage_seconds: How long to wait for the brokers once it is running. Default: 300.
+        expansion_service: A `Service`, or the address of one.
+    """
+
+    def __init__(
+        self,
+        bootstrap_servers: str | abc.Sequence[str],
+        *,
+        consumer_config: abc.Mapping[str, str | float] | None = None,
+        timeout_seconds: int | None = None,
+        max_outage_seconds: int | None = None,
+        expansion_service: _Service | str | None = None,
+    ) -> None:
+        super().__init__("beam:schematransform:tiebeam:commit_kafka_offsets:v1", expansion_service=expansion_service)
+        self._options = {
+            "bootstrap_servers": bootstrap_servers,
+            "consumer_config": consumer_config,
+            "timeout_seconds": timeout_seconds,
+            "max_outage_seconds": max_outage_seconds,
         }
 
 
@@ -540,6 +575,8 @@ class ReadDelta(_Transform):
         bundle_size_bytes: Larger files are shared between workers, by row group. Default: 67108864.
         storage_options: Settings for the file system of a URL, such as its endpoint and keys. A
             secret: it may be given as env:NAME or file:PATH.
+        positions_output: Names a further output that says what was read, for a writer's `positions`
+            input. The Python package connects the two by itself.
         expansion_service: A `Service`, or the address of one.
     """
 
@@ -553,6 +590,7 @@ class ReadDelta(_Transform):
         filter: str | None = None,
         bundle_size_bytes: int | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
+        positions_output: str | None = None,
         expansion_service: _Service | str | None = None,
     ) -> None:
         super().__init__("beam:schematransform:tiebeam:read_delta:v1", expansion_service=expansion_service)
@@ -564,6 +602,7 @@ class ReadDelta(_Transform):
             "filter": filter,
             "bundle_size_bytes": bundle_size_bytes,
             "storage_options": storage_options,
+            "positions_output": positions_output,
         }
 
 
@@ -727,8 +766,9 @@ class ReadKafka(_Transform):
         num_readers: The most consumers that read at once. By default, one for each partition.
         allow_data_loss: Whether to read on when offsets were deleted before they were read.
             Default: false.
-        commit_offsets: Whether to commit offsets to the group.id once the runner has made the rows
-            durable. Default: false.
+        commit_offsets: Whether to commit offsets to the group.id once all that is made from the
+            rows has been written. It needs the Python package: elsewhere, use commit_kafka_offsets.
+            Default: false.
         max_delay_seconds: How far the watermark stays behind a partition's latest timestamp.
             Default: 5.
         idle_seconds: How long a partition must have nothing to read before its watermark follows
@@ -741,6 +781,8 @@ class ReadKafka(_Transform):
         max_outage_seconds: How long to wait for the brokers once it is running. Default: 300.
         error_handling: Names a second output for bad records. Without it, a bad record fails the
             job.
+        positions_output: Names a further output that says what was read, for a writer's `positions`
+            input. The Python package connects the two by itself.
         expansion_service: A `Service`, or the address of one.
     """
 
@@ -770,6 +812,7 @@ class ReadKafka(_Transform):
         timeout_seconds: int | None = None,
         max_outage_seconds: int | None = None,
         error_handling: abc.Mapping[str, str] | None = None,
+        positions_output: str | None = None,
         expansion_service: _Service | str | None = None,
     ) -> None:
         super().__init__("beam:schematransform:tiebeam:read_kafka:v1", expansion_service=expansion_service)
@@ -797,6 +840,7 @@ class ReadKafka(_Transform):
             "timeout_seconds": timeout_seconds,
             "max_outage_seconds": max_outage_seconds,
             "error_handling": error_handling,
+            "positions_output": positions_output,
         }
 
 
@@ -1113,9 +1157,9 @@ class WriteDelta(_Transform):
         mode: Whether to add to the table's rows or replace them. Either creates a missing table.
             One of: append, overwrite. Default: append.
         partition_by: The partition columns of a new table. A table that exists keeps its own.
-        commit_id: Names this write, so that running it again with the same name changes nothing.
-        read_version: With overwrite, the version of this table that the input was made from. Any
-            change to the rows since then is a conflict.
+        commit_id: Names this write, so that running it again with the same name repeats no row.
+        read_version: With overwrite, a version after which any change to the rows is a conflict.
+            For input that was made from this table by something other than this job's read_delta.
         merge_schema: Adds the input's new columns to the table, instead of refusing them. Default:
             false.
         overwrite_schema: With overwrite, replaces the table's schema and partition columns too.

@@ -100,7 +100,7 @@ def test_a_record_that_the_broker_rejects_fails_the_bundle(runner, witness):
         ({"starting_offsets": '{"t": {"01": 1}}'}, "must be earliest"),
         ({"ending_offsets": "committed"}, "must be earliest, latest, a time"),
         ({"starting_offsets": "2031-01-02", "ending_offsets": "2031-01-01"}, "is before"),
-        ({"commit_offsets": "true"}, "need a 'group.id'"),
+        ({"starting_offsets": "committed"}, "need a 'group.id'"),
         ({"format": "json"}, "need a 'schema'"),
         ({"format": "avro", "schema": "id INT"}, "Avro schema, as JSON"),
         ({"schema": "id INT"}, "needs the format json or avro"),

@@ -46,6 +46,14 @@ def test_a_window_that_finishes_after_a_later_one_still_commits(runner, tmp_path
     assert (latest(tmp_path), ids(tmp_path)) == (2, [5, 15, 25])
 
 
+def test_a_window_that_comes_again_with_other_rows_is_not_skipped(runner, tmp_path):
+    write_stream(runner, tmp_path, [0, 1, 2], commit_id="clicks")
+    for seconds in ([0, 1, 2, 3, 4], [0, 1, 3]):
+        with pytest.raises(RuntimeError, match="window from 1970-01-01 00:00:00: it was written"):
+            write_stream(runner, tmp_path, seconds, commit_id="clicks")
+    assert ids(tmp_path) == [0, 1, 2]
+
+
 EARLY = {
     "trigger": trigger.AfterWatermark(early=trigger.AfterCount(1)),
     "accumulation_mode": trigger.AccumulationMode.DISCARDING,

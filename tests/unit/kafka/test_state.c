@@ -57,7 +57,7 @@ static void a_saved_task_is_read_whole_or_refused(void **state)
 
     for (size_t size = 0; size < saved.size; size++)
         assert_fails(tb_kafka_task_decode(tb_blob(saved.data, size), &copy, &err), "malformed");
-    assert_fails(tb_kafka_task_decode(tb_text("\4"), &copy, &err), "newer release");
+    assert_fails(tb_kafka_task_decode(tb_text("\6"), &copy, &err), "newer release");
     tb_kafka_task_deinit(&task);
     tb_kafka_task_deinit(&copy);
 }
@@ -88,7 +88,7 @@ static void a_task_saved_by_1_0_0_is_read(void **state)
     tb_kafka_task task = {0};
     assert_ok(tb_kafka_task_decode(tb_blob(saved, sizeof saved - 1), &task, &err));
     assert_true(task.searched_ms == 1000 && task.reader == 2 && task.reader_count == 3);
-    assert_true(task.paused_ms == 4000 && task.committed_ms == 5000 && task.has_uncommitted == 1);
+    assert_true(task.paused_ms == 4000);
     assert_true(task.cursors.count == 1 && task.known.count == 1);
     assert_cursor(task.cursors.items,
                   (tb_kafka_cursor){"orders", 6, 700, TB_RANGE_ENDLESS, -8000, 9000});

@@ -116,4 +116,7 @@ def _file(entry: Entry, package: str) -> str:
 
 def render(entries: Sequence[Entry], package: str) -> dict[str, str]:
     folder = package.replace(".", "/")
-    return {f"{folder}/{entry.title}.java": _file(entry, package) for entry in entries}
+    return {
+        f"{folder}/{entry.title}.java": _file(entry.without_positions(), package)
+        for entry in entries
+    }

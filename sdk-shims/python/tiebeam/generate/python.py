@@ -93,5 +93,5 @@ def render(entries: Sequence[Entry], package: str) -> dict[str, str]:
         "_Path = str | os.PathLike[str]",
     ]
     for entry in entries:
-        lines += ["", "", *_class(entry)]
+        lines += ["", "", *_class(entry.without_positions())]
     return {"transforms.py": "\n".join(lines) + "\n"}

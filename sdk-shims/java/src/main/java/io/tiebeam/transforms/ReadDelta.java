@@ -74,4 +74,12 @@ public final class ReadDelta extends TiebeamTransform<PBegin, ReadDelta> {
   public ReadDelta withStorageOptions(java.util.Map<String, String> storageOptions) {
     return withOption("storage_options", storageOptions);
   }
+
+  /**
+   * Names a further output that says what was read, for a writer's <code>positions</code> input.
+   * The Python package connects the two by itself.
+   */
+  public ReadDelta withPositionsOutput(String positionsOutput) {
+    return withOption("positions_output", positionsOutput);
+  }
 }

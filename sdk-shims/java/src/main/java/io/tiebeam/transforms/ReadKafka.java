@@ -149,8 +149,8 @@ public final class ReadKafka extends TiebeamTransform<PBegin, ReadKafka> {
   }
 
   /**
-   * Whether to commit offsets to the group.id once the runner has made the rows durable. Default:
-   * false.
+   * Whether to commit offsets to the group.id once all that is made from the rows has been written.
+   * It needs the Python package: elsewhere, use commit_kafka_offsets. Default: false.
    */
   public ReadKafka withCommitOffsets(boolean commitOffsets) {
     return withOption("commit_offsets", commitOffsets);
@@ -205,5 +205,13 @@ public final class ReadKafka extends TiebeamTransform<PBegin, ReadKafka> {
    */
   public ReadKafka withErrorHandling(io.tiebeam.ErrorHandling errorHandling) {
     return withOption("error_handling", errorHandling);
+  }
+
+  /**
+   * Names a further output that says what was read, for a writer's <code>positions</code> input.
+   * The Python package connects the two by itself.
+   */
+  public ReadKafka withPositionsOutput(String positionsOutput) {
+    return withOption("positions_output", positionsOutput);
   }
 }

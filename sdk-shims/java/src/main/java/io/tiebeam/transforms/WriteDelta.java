@@ -48,15 +48,15 @@ public final class WriteDelta extends TiebeamTransform<PCollection<?>, WriteDelt
   }
 
   /**
-   * Names this write, so that running it again with the same name changes nothing.
+   * Names this write, so that running it again with the same name repeats no row.
    */
   public WriteDelta withCommitId(String commitId) {
     return withOption("commit_id", commitId);
   }
 
   /**
-   * With overwrite, the version of this table that the input was made from. Any change to the rows
-   * since then is a conflict.
+   * With overwrite, a version after which any change to the rows is a conflict. For input that was
+   * made from this table by something other than this job's read_delta.
    */
   public WriteDelta withReadVersion(long readVersion) {
     return withOption("read_version", readVersion);

@@ -1,0 +1,115 @@
+"""`commit_offsets`: ends a finished pipeline with a commit that waits for all that a read feeds."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.transforms import trigger, userstate, window
+from apache_beam.transforms.external import ExternalTransform
+
+from tiebeam.errors import TiebeamError
+from tiebeam.positions import Read, sources_of
+
+_CLIENT_OPTIONS = ("bootstrap_servers", "consumer_config", "timeout_seconds", "max_outage_seconds")
+_WRITTEN_TAGS = ("written", *(f"written_{number}" for number in range(2, 9)))
+
+
+def _primitives(step: Any) -> Iterator[Any]:
+    for part in step.parts:
+        yield from _primitives(part) if part.parts else [part]
+
+
+def _outputs(step: Any) -> list[Any]:
+    return [output for output in step.outputs.values() if output.producer is step]
+
+
+def _is_global(collection: Any) -> bool:
+    return isinstance(collection.windowing.windowfn, window.GlobalWindows)
+
+
+def _nothing(_: object) -> tuple[bytes, ...]:
+    return ()
+
+
+class OffsetCommit:
+    """Call it when the pipeline is whole. Calling it again checks that nothing was added since."""
+
+    def __init__(self, read: Read, make_commit: Callable[..., Any]) -> None:
+        if "group.id" not in (read.options.get("consumer_config") or {}):
+            raise TiebeamError(
+                "read_kafka: committed offsets need a 'group.id' in 'consumer_config'"
+            )
+        self._read = read
+        self._commit = make_commit(**{name: read.options.get(name) for name in _CLIENT_OPTIONS})
+        self._step_count: int | None = None
+
+    def __call__(self) -> None:
+        if self._step_count is None:
+            self._add(self._steps_after_read())
+            self._step_count = len(self._steps_after_read())
+        elif self._step_count != len(self._steps_after_read()):
+            raise self._refusal("steps were added after the pipeline was first run or serialised")
+
+    def _refusal(self, cause: str) -> TiebeamError:
+        return TiebeamError(
+            f"{self._read.label}: `commit_offsets` could pass records that are not yet written, "
+            f"since {cause}"
+        )
+
+    def _steps_after_read(self) -> list[Any]:
+        # Beam keeps steps in the order in which they were applied, so producers come first.
+        reached, steps = set(map(id, self._read.outputs)), []
+        for step in _primitives(self._read.positions.pipeline.transforms_stack[0]):
+            if any(id(source) in reached for source in sources_of(step)):
+                steps.append(step)
+                reached.update(map(id, _outputs(step)))
+        return steps
+
+    def _find_windowed(self, steps: list[Any]) -> Any:
+        """A collection in the stream's one kind of windows, or None if it has none."""
+        found = None
+        for step in steps:
+            if isinstance(step.transform, beam.WindowInto):
+                windowing, [output] = step.transform.windowing, _outputs(step)
+                is_default = isinstance(windowing.triggerfn, trigger.DefaultTrigger)
+                if not is_default or windowing.allowed_lateness > 0:
+                    raise self._refusal(f"'{step.full_label}' has a trigger or allowed lateness")
+                if _is_global(output):
+                    continue
+                if not isinstance(windowing.windowfn, window.FixedWindows):
+                    raise self._refusal(f"the windows of '{step.full_label}' are not fixed")
+                if found is not None and found.windowing.windowfn != windowing.windowfn:
+                    raise self._refusal(f"'{step.full_label}' changes the size of the windows")
+                found = output
+            elif (
+                isinstance(step.transform, beam.ParDo)
+                and userstate.is_stateful_dofn(step.transform.dofn)
+                and _is_global(step.inputs[0])
+            ):
+                raise self._refusal(f"'{step.full_label}' keeps state that no window ends")
+        return found
+
+    def _find_ends(self, steps: list[Any]) -> list[Any]:
+        consumed = {id(source) for step in steps for source in step.inputs}
+        made = list(self._read.outputs)
+        for step in steps:
+            if isinstance(step.transform, ExternalTransform) and not step.outputs:
+                raise self._refusal(f"'{step.full_label}' has no output to wait for")
+            made += _outputs(step)
+        ends = [collection for collection in made if id(collection) not in consumed]
+        windowed = self._find_windowed(steps) if self._read.is_stream else None
+        if windowed is not None and all(map(_is_global, ends)):
+            ends.append(windowed)
+        if len(ends) > len(_WRITTEN_TAGS):
+            raise self._refusal(f"its rows end in over {len(_WRITTEN_TAGS)} places")
+        return ends
+
+    def _add(self, steps: list[Any]) -> None:
+        inputs = {"positions": self._read.positions}
+        label = f"CommitOffsets({self._read.label})"
+        for tag, end in zip(_WRITTEN_TAGS, self._find_ends(steps), strict=False):
+            # What Python made may be pickled, and only its watermark is wanted.
+            is_portable = isinstance(end.producer.transform, ExternalTransform)
+            drop = f"{label} {tag}" >> beam.FlatMap(_nothing).with_output_types(bytes)
+            inputs[tag] = end if is_portable else end | drop
+        inputs | label >> self._commit
