@@ -43,7 +43,8 @@ typedef struct tb_file_system {
                       tb_error *err);
     tb_status (*open)(void *self, const char *path, void **file, tb_error *err);
     /* Gives fewer than `size` bytes only at the end of the file. Most reads are of 128 KiB or less
-     * and follow one another, so a remote store should read ahead. */
+     * and follow one another, so a remote store should read ahead. All reads of one open file must
+     * see one version of it, or else fail. */
     tb_status (*read_at)(void *file, int64_t offset, void *data, size_t size, size_t *got,
                          tb_error *err);
     /* For the files of `open` and of `create`. One that was not finished may be discarded. */

@@ -12,6 +12,7 @@
 
 typedef struct local_file {
     int fd;
+    tb_file_info opened; /* Of one that is read. */
     char path[];
 } local_file;
 
@@ -174,9 +175,18 @@ static tb_status open_with(tb_host *host, const char *path, int flags, void **ou
     return TB_OK;
 }
 
+static tb_file_info describe_open(const local_file *file)
+{
+    struct stat status;
+    return fstat(file->fd, &status) == 0 ? info_of(&status) : (tb_file_info){.size = -1};
+}
+
 static tb_status local_open(void *self, const char *path, void **file, tb_error *err)
 {
-    return open_with(self, path, O_RDONLY, file, err);
+    TB_TRY(open_with(self, path, O_RDONLY, file, err));
+    local_file *opened = *file;
+    opened->opened = describe_open(opened);
+    return TB_OK;
 }
 
 static tb_status local_read_at(void *handle, int64_t offset, void *data, size_t size, size_t *got,
@@ -192,6 +202,10 @@ static tb_status local_read_at(void *handle, int64_t offset, void *data, size_t 
         else if (errno != EINTR)
             return fail("read", file->path, err);
     }
+    /* A write sets the time before it changes the bytes, so this comes after the read. */
+    tb_file_info now = describe_open(file);
+    if (now.size != file->opened.size || now.revision != file->opened.revision)
+        return tb_error_set(err, TB_INVALID, "%s changed while it was read", file->path);
     return TB_OK;
 }
 

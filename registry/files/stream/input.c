@@ -113,22 +113,30 @@ static tb_status add_layers(opened_file *file, const tb_input_spec *spec, tb_err
                     : TB_OK;
 }
 
-tb_status tb_input_open(const tb_volume *volume, const tb_file_entry *entry,
-                        const tb_input_spec *spec, tb_input **out, tb_error *err)
+static tb_status check_unchanged(const tb_volume *volume, const tb_file_entry *entry, tb_error *err)
 {
-    *out = NULL;
     tb_file_info now = {0};
     TB_TRY(volume->calls.stat(volume->self, entry->path, &now, err));
     if (now.size != entry->info.size || now.revision != entry->info.revision)
         return tb_error_set(err, TB_INVALID, "the file changed after the job listed it");
+    return TB_OK;
+}
 
+tb_status tb_input_open(const tb_volume *volume, const tb_file_entry *entry,
+                        const tb_input_spec *spec, tb_input **out, tb_error *err)
+{
+    *out = NULL;
+    TB_TRY(check_unchanged(volume, entry, err));
     opened_file *file = calloc(1, sizeof *file);
     if (!file)
         return tb_error_nomem(err);
     file->volume = volume;
-    file->stored = (tb_input){entry->path, now.size, read_stored};
+    file->stored = (tb_input){entry->path, entry->info.size, read_stored};
     file->top = &file->stored;
     tb_status status = volume->calls.open(volume->self, entry->path, &file->handle, err);
+    /* It may have been replaced between the two calls. */
+    if (status == TB_OK)
+        status = check_unchanged(volume, entry, err);
     if (status == TB_OK)
         status = add_layers(file, spec, err);
     if (status != TB_OK) {

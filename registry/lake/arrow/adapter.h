@@ -4,6 +4,7 @@
 #ifndef TB_LAKE_ARROW_ADAPTER_H
 #define TB_LAKE_ARROW_ADAPTER_H
 
+#include <sys/random.h>
 #include <tiebeam/file_format.h>
 #include <tiebeam/file_system.h>
 
@@ -47,6 +48,25 @@ typedef struct tb_arrow_parquet_writer {
     void (*discard)(void *writer);
 } tb_arrow_parquet_writer;
 
+/* The way to a server. What is NULL is libcurl's default. */
+typedef struct tb_http_route {
+    const char *proxy; /* A URL, or empty for none. */
+    const char *ca_file;
+    const char *ca_folder;
+} tb_http_route;
+
+/* How long to wait before sending a request again, after `retries` earlier repeats; -1 to give up.
+ * A store that is busy gets about a minute, and one that cannot be reached a second or two. */
+static inline int64_t tb_retry_pause_ms(int64_t retries, bool is_answered)
+{
+    if (retries >= (is_answered ? 12 : 4))
+        return -1;
+    int64_t pause_ms = retries < 7 ? INT64_C(100) << retries : 10000;
+    /* Workers that were refused together must not come back together. */
+    uint8_t jitter = 0;
+    return getrandom(&jitter, 1, 0) == 1 ? pause_ms - pause_ms * jitter / 1024 : pause_ms;
+}
+
 /* How to reach a bucket. What is NULL comes from the store's usual sources. */
 typedef struct tb_arrow_bucket {
     bool is_gcs;
@@ -57,6 +77,7 @@ typedef struct tb_arrow_bucket {
     const char *secret_access_key;
     const char *token; /* S3's session token, or an OAuth access token for GCS. */
     bool anonymous;
+    tb_http_route route;
 } tb_arrow_bucket;
 
 typedef struct tb_http_header {
@@ -70,31 +91,38 @@ typedef struct tb_http_request {
     tb_http_header headers[8]; /* Up to the first with no name. */
     const char *content_type;  /* NULL when there is no body. */
     tb_bytes body;
-    bool ignores_proxy;
+    tb_http_route route;
 } tb_http_request;
 
-/* Starts zeroed, and may be used again. The caller frees `body`. */
+/* Starts zeroed. Using it again reuses the connection, until `hang_up`. */
 typedef struct tb_http_answer {
     long code;
     tb_buffer body;
+    int64_t length;     /* Content-Length, or -1. */
+    int64_t modified_s; /* Last-Modified, or -1. */
+    char etag[128];
+    void *connection;
 } tb_http_answer;
 
-/* Listings may give finer times than single objects do, so both are cut to seconds. */
-static inline tb_file_info tb_object_info(int64_t size, int64_t written_s)
+/* GCS gives each version of an object its own time. */
+static inline tb_file_info tb_gcs_object_info(int64_t size, int64_t written_ms)
 {
-    tb_file_info info = {false, size, written_s, written_s * 1000};
+    tb_file_info info = {false, size, written_ms, written_ms};
     return info;
 }
 
-/* Paths are "bucket/key". The calls mean what tb_file_system's do. */
+/* Paths are "bucket/key". The calls mean what tb_file_system's do. Only GCS is listed and read
+ * through Arrow, which tells nothing of the versions of S3's objects. */
 typedef struct tb_arrow_objects {
     tb_status (*connect)(const tb_arrow_bucket *bucket, void **store, tb_error *err);
     void (*disconnect)(void *store);
     tb_status (*stat)(void *store, const char *path, tb_file_info *info, tb_error *err);
-    /* On GCS this fetches all that lies below the folder, at any depth. */
+    /* This fetches all that lies below the folder, at any depth. */
     tb_status (*list)(void *store, const char *path, tb_file_visitor visit, void *visitor,
                       tb_error *err);
     tb_status (*open)(void *store, const char *path, bool writes, void **file, tb_error *err);
+    /* The generation of an open GCS object that has a Content-Encoding, or else 0. */
+    tb_status (*encoded_generation)(void *file, int64_t *generation, tb_error *err);
     tb_status (*read_at)(void *file, int64_t offset, void *data, size_t size, size_t *got,
                          tb_error *err);
     tb_status (*append)(void *file, tb_bytes data, tb_error *err);
@@ -107,6 +135,7 @@ typedef struct tb_arrow_objects {
     /* One request, never repeated. Any answer is TB_OK; TB_IO leaves open whether it took effect.
      */
     tb_status (*send)(const tb_http_request *request, tb_http_answer *answer, tb_error *err);
+    void (*hang_up)(tb_http_answer *answer);
     /* Once, when no store is connected. */
     void (*shut_down)(void);
 } tb_arrow_objects;

@@ -6,6 +6,7 @@
 #include <arrow/filesystem/gcsfs.h>
 #include <arrow/filesystem/s3fs.h>
 #include <arrow/io/interfaces.h>
+#include <arrow/util/key_value_metadata.h>
 
 extern "C" {
 #include "lake/arrow/http.h"
@@ -17,8 +18,7 @@ namespace fs = arrow::fs;
 namespace
 {
 
-constexpr int attempts = 5;
-constexpr double gcs_retry_seconds = 30;
+constexpr double gcs_retry_seconds = 60;
 
 struct Store {
     tb_arrow_bucket bucket; // Its strings outlive the store.
@@ -64,6 +64,38 @@ void shut_down()
         (void)fs::EnsureS3Finalized();
 }
 
+class Retries : public fs::S3RetryStrategy
+{
+    // The AWS SDK's CoreErrors::NETWORK_CONNECTION.
+    static constexpr int no_answer = 99;
+
+  public:
+    bool ShouldRetry(const AWSErrorDetail &error, int64_t retries) override
+    {
+        return (error.should_retry || error.exception_name == "RequestTimeout") &&
+               CalculateDelayBeforeNextRetry(error, retries) >= 0;
+    }
+    int64_t CalculateDelayBeforeNextRetry(const AWSErrorDetail &error, int64_t retries) override
+    {
+        return tb_retry_pause_ms(retries, error.error_type != no_answer);
+    }
+};
+
+Status set_route(const tb_http_route &route, fs::S3Options &options)
+{
+    options.tls_ca_file_path = route.ca_file ? route.ca_file : "";
+    options.tls_ca_dir_path = route.ca_folder ? route.ca_folder : "";
+    if (!route.proxy || !*route.proxy)
+        return Status::OK();
+    std::string url = route.proxy;
+    // Arrow's message would quote the URL, which may hold a password.
+    if (!fs::S3ProxyOptions::FromUri(url.find("://") == std::string::npos ? "http://" + url : url)
+             .Value(&options.proxy_options)
+             .ok())
+        return Status::Invalid("the proxy that HTTPS_PROXY or http_proxy names is not a URL");
+    return Status::OK();
+}
+
 Status connect_s3(Store &store)
 {
     const tb_arrow_bucket &bucket = store.bucket;
@@ -85,7 +117,8 @@ Status connect_s3(Store &store)
     }
     options.connect_timeout = 10;
     options.request_timeout = 60;
-    options.retry_strategy = fs::S3RetryStrategy::GetAwsDefaultRetryStrategy(attempts);
+    options.retry_strategy = std::make_shared<Retries>();
+    ARROW_RETURN_NOT_OK(set_route(bucket.route, options));
     // Parts are sent as they fill, so a slow store holds the writer back instead of filling memory.
     options.background_writes = false;
     options.allow_delayed_open = true;
@@ -119,10 +152,11 @@ tb_status connect_store(const tb_arrow_bucket *bucket, void **out, tb_error *err
 
 tb_file_info info_of(const fs::FileInfo &found)
 {
-    auto since_1970 = std::chrono::floor<std::chrono::seconds>(found.mtime().time_since_epoch());
+    auto since_1970 =
+        std::chrono::floor<std::chrono::milliseconds>(found.mtime().time_since_epoch());
     if (found.IsDirectory())
         return {.is_folder = true};
-    return tb_object_info(found.size(), since_1970.count());
+    return tb_gcs_object_info(found.size(), since_1970.count());
 }
 
 tb_status stat_object(void *store, const char *path, tb_file_info *info, tb_error *err)
@@ -157,10 +191,9 @@ tb_status list(void *store, const char *path, tb_file_visitor visit, void *visit
         fs::FileSelector selector;
         selector.base_dir = path;
         selector.allow_not_found = true;
-        selector.recursive = static_cast<Store *>(store)->bucket.is_gcs;
+        selector.recursive = true;
         ARROW_ASSIGN_OR_RAISE(auto entries, files_of(store).GetFileInfo(selector));
-        if (selector.recursive)
-            entries = top_level(path, entries);
+        entries = top_level(path, entries);
         if (entries.empty())
             visited = tb_error_set(err, TB_NOT_FOUND, "there is no such folder");
         for (size_t i = 0; i < entries.size() && visited == TB_OK; i++) {
@@ -179,6 +212,17 @@ tb_status open_object(void *store, const char *path, bool writes, void **out, tb
         ARROW_RETURN_NOT_OK(writes ? files_of(store).OpenOutputStream(path).Value(&file->output)
                                    : files_of(store).OpenInputFile(path).Value(&file->input));
         *out = file.release();
+        return Status::OK();
+    });
+}
+
+tb_status encoded_generation(void *file, int64_t *generation, tb_error *err)
+{
+    *generation = 0;
+    return guarded(err, [&] {
+        ARROW_ASSIGN_OR_RAISE(auto metadata, static_cast<File *>(file)->input->ReadMetadata());
+        if (metadata->Get("Content-Encoding").ValueOr("").find("gzip") != std::string::npos)
+            *generation = std::stoll(metadata->Get("generation").ValueOr(""));
         return Status::OK();
     });
 }
@@ -253,6 +297,7 @@ const tb_arrow_objects object_calls = {
     .stat = stat_object,
     .list = list,
     .open = open_object,
+    .encoded_generation = encoded_generation,
     .read_at = read_at,
     .append = append,
     .finish = finish,
@@ -261,5 +306,6 @@ const tb_arrow_objects object_calls = {
     .remove = remove_object,
     .identify = identify,
     .send = tb_http_send,
+    .hang_up = tb_http_hang_up,
     .shut_down = shut_down,
 };

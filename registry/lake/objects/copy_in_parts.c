@@ -3,6 +3,7 @@
 
 #include "common/percent.h"
 #include "lake/objects/session.h"
+#include "lake/objects/xml.h"
 
 enum {
     USUAL_PARTS = 64,
@@ -17,6 +18,7 @@ typedef struct copy {
     tb_buffer upload_id; /* Escaped. */
     tb_buffer parts;     /* The XML that completes the upload. */
     tb_buffer url;
+    tb_buffer element;
 } copy;
 
 static tb_status send_step(copy *self, tb_http_request request, int part, tb_error *err)
@@ -35,16 +37,12 @@ static tb_status send_step(copy *self, tb_http_request request, int part, tb_err
     return tb_session_send(self->session, &request, err);
 }
 
-/* The text after an opening tag of the answer, which is cut there. */
-static tb_status take_element(copy *self, const char *tag, const char **text, tb_error *err)
+/* Valid until the next call. */
+static tb_status take_element(copy *self, const char *name, const char **text, tb_error *err)
 {
-    char *start = strstr(tb_buffer_text(&self->session->answer.body), tag);
-    char *end = start ? strchr(start + strlen(tag), '<') : NULL;
-    if (!end || end == start + strlen(tag))
-        return tb_error_set(err, TB_IO, "the server's answer has no %s", tag);
-    *end = '\0';
-    *text = start + strlen(tag);
-    return TB_OK;
+    *text = tb_xml_text(tb_buffer_bytes(&self->session->answer.body), name, &self->element);
+    TB_TRY(tb_buffer_check(&self->element, err));
+    return **text ? TB_OK : tb_error_set(err, TB_IO, "the server's answer has no %s", name);
 }
 
 static tb_status copy_part(copy *self, int part, int64_t start, int64_t end, tb_error *err)
@@ -55,7 +53,7 @@ static tb_status copy_part(copy *self, int part, int64_t start, int64_t end, tb_
                                                   {"x-amz-copy-source-range", range}}};
     const char *etag;
     TB_TRY(send_step(self, request, part, err));
-    TB_TRY(take_element(self, "<ETag>", &etag, err));
+    TB_TRY(take_element(self, "ETag", &etag, err));
     tb_buffer_printf(&self->parts, "<Part><PartNumber>%d</PartNumber><ETag>%s</ETag></Part>", part,
                      etag);
     return TB_OK;
@@ -66,7 +64,7 @@ static tb_status copy_all(copy *self, int64_t size, tb_error *err)
     const char *id;
     TB_TRY(tb_buffer_check(&self->source, err));
     TB_TRY(send_step(self, (tb_http_request){"POST"}, 0, err));
-    TB_TRY(take_element(self, "<UploadId>", &id, err));
+    TB_TRY(take_element(self, "UploadId", &id, err));
     tb_percent_encode(id, "", &self->upload_id);
     TB_TRY(tb_buffer_check(&self->upload_id, err));
 
@@ -83,7 +81,7 @@ static tb_status copy_all(copy *self, int64_t size, tb_error *err)
     TB_TRY(
         send_step(self, (tb_http_request){"POST", .body = tb_buffer_bytes(&self->parts)}, 0, err));
     const char *etag;
-    return take_element(self, "<ETag>", &etag, err);
+    return take_element(self, "ETag", &etag, err);
 }
 
 tb_status tb_session_copy_in_parts(tb_object_session *session, const char *from, const char *to,
@@ -101,5 +99,6 @@ tb_status tb_session_copy_in_parts(tb_object_session *session, const char *from,
     tb_buffer_deinit(&self.upload_id);
     tb_buffer_deinit(&self.parts);
     tb_buffer_deinit(&self.url);
+    tb_buffer_deinit(&self.element);
     return status;
 }

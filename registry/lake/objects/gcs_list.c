@@ -1,11 +1,10 @@
 /* Lists one level of a GCS folder. Arrow's own listing of one level leaves out the folders that
  * have no marker object, which is most of them. */
-#include "common/arena_printf.h"
 #include "common/calendar.h"
 #include "common/parse.h"
 #include "common/percent.h"
 #include "lake/delta/json.h"
-#include "lake/objects/session.h"
+#include "lake/objects/listing.h"
 
 static tb_status fetch_pages(tb_object_session *session, const char *prefix, tb_buffer *url,
                              json_t *pages, tb_error *err)
@@ -30,26 +29,12 @@ static tb_status fetch_pages(tb_object_session *session, const char *prefix, tb_
     }
 }
 
-/* The prefix may be the whole of `key`: that is the folder's own marker. */
-static tb_status add_entry(const char *prefix, const char *key, const tb_file_info *info,
-                           tb_file_list *out, tb_error *err)
-{
-    if (!key || strncmp(key, prefix, strlen(prefix)) != 0)
-        return tb_error_set(err, TB_INVALID, "the listing has an entry from another folder");
-    char *name = strndup(key + strlen(prefix), strcspn(key + strlen(prefix), "/"));
-    tb_status status = !name   ? tb_error_nomem(err)
-                       : *name ? tb_file_list_add(out, name, info, err)
-                               : TB_OK;
-    free(name);
-    return status;
-}
-
 static tb_status read_page(const json_t *page, const char *prefix, tb_file_list *out, tb_error *err)
 {
     const json_t *folders = json_object_get(page, "prefixes");
     for (size_t i = 0; i < json_array_size(folders); i++)
-        TB_TRY(add_entry(prefix, json_string_value(json_array_get(folders, i)),
-                         &(tb_file_info){.is_folder = true}, out, err));
+        TB_TRY(tb_listing_add(prefix, json_string_value(json_array_get(folders, i)),
+                              &(tb_file_info){.is_folder = true}, out, err));
     const json_t *objects = json_object_get(page, "items");
     for (size_t i = 0; i < json_array_size(objects); i++) {
         const json_t *object = json_array_get(objects, i);
@@ -57,8 +42,8 @@ static tb_status read_page(const json_t *page, const char *prefix, tb_file_list 
         if (!tb_parse_int64(tb_json_bytes(json_object_get(object, "size")), &size) ||
             !tb_parse_timestamp(tb_json_bytes(json_object_get(object, "timeCreated")), &micros))
             return tb_error_set(err, TB_INVALID, "the listing has an object with no size or time");
-        tb_file_info info = tb_object_info(size, tb_floor_div(micros, TB_MICROS_PER_SECOND));
-        TB_TRY(add_entry(prefix, tb_json_text(object, "name"), &info, out, err));
+        tb_file_info info = tb_gcs_object_info(size, tb_floor_div(micros, 1000));
+        TB_TRY(tb_listing_add(prefix, tb_json_text(object, "name"), &info, out, err));
     }
     return TB_OK;
 }
@@ -66,9 +51,7 @@ static tb_status read_page(const json_t *page, const char *prefix, tb_file_list 
 tb_status tb_session_list_gcs(tb_object_session *session, const char *path, tb_file_list *out,
                               tb_error *err)
 {
-    const char *key = tb_session_key(session, path);
-    bool lacks_slash = *key && key[strlen(key) - 1] != '/';
-    const char *prefix = tb_arena_printf(&out->arena, "%s%s", key, lacks_slash ? "/" : "");
+    const char *prefix = tb_listing_prefix(session, path, &out->arena);
     json_auto_t *pages = json_array();
     tb_buffer url = {0};
     tb_status status =

@@ -1,7 +1,7 @@
 #include "lake/objects/objects.h"
 
 #include "lake/arrow_loader.h"
-#include "lake/objects/session.h"
+#include "lake/objects/listing.h"
 
 enum {
     MOST_READ_AHEAD_BYTES = 8 << 20,
@@ -13,8 +13,10 @@ enum {
 typedef tb_object_session session;
 
 typedef struct object {
+    session *session;
     const tb_arrow_objects *arrow;
-    void *file;
+    void *file; /* Arrow's. Without one, the session reads `version`. */
+    tb_object_version version;
     tb_buffer ahead; /* The bytes from `ahead_start`, fetched before they were asked for. */
     int64_t ahead_start;
     int64_t run_start, run_end; /* What the latest unbroken run of reads has covered. */
@@ -49,7 +51,8 @@ static void leave_bucket(session *s)
 {
     if (s->store)
         s->arrow->disconnect(s->store);
-    tb_buffer_deinit(&s->answer.body);
+    s->arrow->hang_up(&s->answer);
+    tb_buffer_deinit(&s->described_url);
     tb_buffer_deinit(&s->google_token);
     *s = (session){s->arrow, s->settings};
 }
@@ -61,7 +64,7 @@ static void disconnect(void *self)
     free(self);
 }
 
-/* Each bucket may lie in another region. Files that are open keep their own hold on the old one. */
+/* Each bucket may lie in another region. */
 static tb_status enter_bucket(session *s, const char *url, tb_error *err)
 {
     size_t name_size = strcspn(path_of(url), "/");
@@ -83,7 +86,14 @@ static tb_status stat_object(void *self, const char *url, tb_file_info *info, tb
 {
     session *s = self;
     TB_TRY(enter_bucket(s, url, err));
-    return at(url, s->arrow->stat(s->store, path_of(url), info, err), err);
+    s->described_url.size = 0;
+    TB_TRY(at(url,
+              s->bucket.is_gcs ? s->arrow->stat(s->store, path_of(url), info, err)
+                               : tb_session_stat_s3(s, path_of(url), info, err),
+              err));
+    s->described = *info;
+    tb_buffer_printf(&s->described_url, "%s", url);
+    return TB_OK;
 }
 
 static tb_status list(void *self, const char *url, tb_file_visitor visit, void *visitor,
@@ -91,17 +101,49 @@ static tb_status list(void *self, const char *url, tb_file_visitor visit, void *
 {
     session *s = self;
     TB_TRY(enter_bucket(s, url, err));
-    /* Arrow's way with GCS is slower, but it knows more kinds of credentials. */
     tb_file_list entries = {0};
-    bool is_listed =
-        s->bucket.is_gcs && tb_session_list_gcs(s, path_of(url), &entries, err) == TB_OK;
-    tb_status status = !is_listed      ? s->arrow->list(s->store, path_of(url), visit, visitor, err)
-                       : entries.count ? TB_OK
-                                       : tb_error_set(err, TB_NOT_FOUND, "there is no such folder");
-    for (size_t i = 0; is_listed && status == TB_OK && i < entries.count; i++)
+    tb_status status = (s->bucket.is_gcs ? tb_session_list_gcs
+                                         : tb_session_list_s3)(s, path_of(url), &entries, err);
+    /* Arrow's way with GCS is slower, but it knows more kinds of credentials. */
+    if (status != TB_OK && s->bucket.is_gcs) {
+        tb_file_list_deinit(&entries);
+        status = s->arrow->list(s->store, path_of(url), visit, visitor, err);
+    } else if (status == TB_OK && entries.count == 0) {
+        status = tb_error_set(err, TB_NOT_FOUND, "there is no such folder");
+    }
+    for (size_t i = 0; status == TB_OK && i < entries.count; i++)
         status = visit(visitor, entries.items[i].path, &entries.items[i].info, err);
     tb_file_list_deinit(&entries);
     return at(url, status, err);
+}
+
+static void close_object(void *file)
+{
+    object *o = file;
+    if (!o)
+        return;
+    if (o->file)
+        o->arrow->close(o->file);
+    tb_buffer_deinit(&o->ahead);
+    free(o);
+}
+
+/* An open mostly follows a stat, and is then of the version which that described. */
+static tb_status choose_version(object *o, tb_error *err)
+{
+    session *s = o->session;
+    o->version.info = s->described;
+    if (strcmp(tb_buffer_text(&s->described_url), o->url) != 0)
+        TB_TRY(stat_object(s, o->url, &o->version.info, err));
+    if (!s->bucket.is_gcs)
+        return TB_OK;
+    TB_TRY(at(o->url, s->arrow->open(s->store, path_of(o->url), false, &o->file, err), err));
+    TB_TRY(at(o->url, s->arrow->encoded_generation(o->file, &o->version.generation, err), err));
+    if (o->version.generation) {
+        s->arrow->close(o->file);
+        o->file = NULL;
+    }
+    return TB_OK;
 }
 
 static tb_status open_for(session *s, const char *url, bool writes, void **file, tb_error *err)
@@ -111,18 +153,17 @@ static tb_status open_for(session *s, const char *url, bool writes, void **file,
     object *opened = malloc(sizeof *opened + size);
     if (!opened)
         return tb_error_nomem(err);
-    *opened = (object){s->arrow};
+    *opened = (object){s, s->arrow};
     memcpy(opened->url, url, size);
-    tb_status status = s->arrow->open(s->store, path_of(url), writes, &opened->file, err);
-    if (status == TB_OK) {
+    tb_status status =
+        writes ? at(url, s->arrow->open(s->store, path_of(url), true, &opened->file, err), err)
+               : choose_version(opened, err);
+    s->described_url.size = 0;
+    if (status == TB_OK)
         *file = opened;
-        return TB_OK;
-    }
-    free(opened);
-    tb_file_info info;
-    tb_error ignored;
-    bool missing = !writes && stat_object(s, url, &info, &ignored) == TB_NOT_FOUND;
-    return at(url, missing ? TB_NOT_FOUND : status, err);
+    else
+        close_object(opened);
+    return status;
 }
 
 static tb_status open_object(void *self, const char *url, void **file, tb_error *err)
@@ -145,6 +186,29 @@ static size_t copy_ahead(const object *o, int64_t offset, char *data, size_t siz
     return count;
 }
 
+static tb_status read_stored(object *o, int64_t offset, char *data, size_t size, size_t *got,
+                             tb_error *err)
+{
+    if (o->file)
+        return o->arrow->read_at(o->file, offset, data, size, got, err);
+    size_t left = offset < o->version.info.size ? (size_t)(o->version.info.size - offset) : 0;
+    *got = size < left ? size : left;
+    TB_TRY(enter_bucket(o->session, o->url, err));
+    return tb_session_read(o->session, path_of(o->url), &o->version, offset, data, *got, err);
+}
+
+/* Each store has its own words for a version that is gone. */
+static tb_status explain_failed_read(object *o, tb_status status, tb_error *err)
+{
+    tb_file_info now = o->version.info;
+    tb_error ignored;
+    if (status == TB_NOT_FOUND ||
+        (o->file && (stat_object(o->session, o->url, &now, &ignored) == TB_NOT_FOUND ||
+                     now.revision != o->version.info.revision)))
+        return tb_error_set(err, TB_INVALID, "%s changed while it was read", o->url);
+    return at(o->url, status, err);
+}
+
 /* Each request costs a round trip, so one fetches as much again as its run has read. A reader that
  * skips about gets only what it asks for, and one that stops wastes at most half. */
 static tb_status fetch(object *o, int64_t offset, char *data, size_t size, size_t *got,
@@ -153,11 +217,11 @@ static tb_status fetch(object *o, int64_t offset, char *data, size_t size, size_
     size_t wanted = (size_t)(offset - o->run_start);
     wanted = wanted < MOST_READ_AHEAD_BYTES ? wanted : MOST_READ_AHEAD_BYTES;
     if (wanted <= size)
-        return o->arrow->read_at(o->file, offset, data, size, got, err);
+        return read_stored(o, offset, data, size, got, err);
     o->ahead.size = 0;
     o->ahead_start = offset;
     char *room = tb_buffer_reserve(&o->ahead, wanted);
-    TB_TRY(room ? o->arrow->read_at(o->file, offset, room, wanted, got, err) : tb_error_nomem(err));
+    TB_TRY(room ? read_stored(o, offset, room, wanted, got, err) : tb_error_nomem(err));
     o->ahead.size = *got;
     *got = copy_ahead(o, offset, data, size);
     return TB_OK;
@@ -175,7 +239,7 @@ static tb_status read_at(void *file, int64_t offset, void *data, size_t size, si
                                             size - held, &fetched, err);
     *got = held + fetched;
     o->run_end = offset + (int64_t)*got;
-    return at(o->url, status, err);
+    return status == TB_OK ? TB_OK : explain_failed_read(o, status, err);
 }
 
 static tb_status append(void *file, tb_bytes data, tb_error *err)
@@ -188,16 +252,6 @@ static tb_status finish(void *file, tb_error *err)
 {
     object *o = file;
     return at(o->url, o->arrow->finish(o->file, err), err);
-}
-
-static void close_object(void *file)
-{
-    object *o = file;
-    if (!o)
-        return;
-    o->arrow->close(o->file);
-    tb_buffer_deinit(&o->ahead);
-    free(o);
 }
 
 /* S3 copies at most 5 GB in one request. Other stores have limits of their own, and word their
@@ -226,6 +280,7 @@ static tb_status rename_object(void *self, const char *from, const char *to, boo
     tb_status taken = replace ? TB_NOT_FOUND : stat_object(s, to, &target, err);
     if (taken != TB_NOT_FOUND)
         return taken == TB_OK ? tb_error_set(err, TB_EXISTS, "%s already exists", to) : taken;
+    s->described_url.size = 0;
     return at(to, move(s, path_of(from), path_of(to), source.size, err), err);
 }
 
@@ -233,8 +288,9 @@ static tb_status rename_object(void *self, const char *from, const char *to, boo
 static tb_status remove_object(void *self, const char *url, tb_error *err)
 {
     session *s = self;
-    tb_file_info info;
+    tb_file_info info = {0};
     tb_status status = stat_object(s, url, &info, err);
+    s->described_url.size = 0;
     if (status != TB_OK || info.is_folder)
         return status == TB_NOT_FOUND ? TB_OK : status;
     return at(url, s->arrow->remove(s->store, path_of(url), err), err);
@@ -244,6 +300,7 @@ static tb_status put_if_absent(void *self, const char *url, tb_bytes content, tb
 {
     session *s = self;
     TB_TRY(enter_bucket(s, url, err));
+    s->described_url.size = 0;
     return at(url, tb_session_put_if_absent(s, path_of(url), content, err), err);
 }
 

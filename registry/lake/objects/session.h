@@ -15,6 +15,8 @@ typedef struct tb_object_session {
     tb_arrow_bucket bucket;
     char url[300]; /* "s3://bucket" */
     bool puts_are_conditional;
+    tb_buffer described_url; /* Of the latest stat, if `described` has not been used yet. */
+    tb_file_info described;
     tb_http_answer answer; /* To the latest request. */
     tb_buffer google_token;
     time_t google_token_expiry;
@@ -34,8 +36,8 @@ TB_MUST_CHECK tb_status tb_s3_sign(const tb_arrow_bucket *bucket, tb_http_reques
                                    tb_arena *arena, tb_error *err);
 
 /* Sends a request, and again after a fault that may pass. A URL that begins with "/" is the
- * store's, and gets its credentials. Gives TB_EXISTS for a failed precondition. The error never
- * quotes the answer, which may repeat the request's credentials. */
+ * store's, and gets its credentials. Gives TB_EXISTS for a failed precondition. The error has only
+ * the answer's code and message, since the rest may repeat the request's credentials. */
 TB_MUST_CHECK tb_status tb_session_send(tb_object_session *session, const tb_http_request *request,
                                         tb_error *err);
 
@@ -43,9 +45,17 @@ TB_MUST_CHECK tb_status tb_session_send(tb_object_session *session, const tb_htt
 TB_MUST_CHECK tb_status tb_session_put_if_absent(tb_object_session *session, const char *path,
                                                  tb_bytes content, tb_error *err);
 
-/* Adds the bare names of what lies directly in a folder. */
-TB_MUST_CHECK tb_status tb_session_list_gcs(tb_object_session *session, const char *path,
-                                            tb_file_list *out, tb_error *err);
+/* One version of an object. */
+typedef struct tb_object_version {
+    tb_file_info info;
+    int64_t generation; /* On GCS. */
+} tb_object_version;
+
+/* Reads bytes that lie within the object, as they are stored. Gives TB_NOT_FOUND if that version is
+ * gone. */
+TB_MUST_CHECK tb_status tb_session_read(tb_object_session *session, const char *path,
+                                        const tb_object_version *version, int64_t offset,
+                                        char *data, size_t size, tb_error *err);
 
 /* For S3. The copy appears whole or not at all. */
 TB_MUST_CHECK tb_status tb_session_copy_in_parts(tb_object_session *session, const char *from,

@@ -1,10 +1,53 @@
 #include "lake/objects/objects.h"
 
+#include <strings.h>
+
+#include "files/storage/path.h"
+
 static const char *first_variable(const char *name, const char *other_name)
 {
     const char *value = getenv(name);
     value = value && *value ? value : getenv(other_name);
     return value && *value ? value : NULL;
+}
+
+/* Whether a list such as "localhost, .example.com" or "*" has the host, or a domain of it. */
+static bool lists_host(const char *list, const char *host)
+{
+    size_t host_size = strcspn(host, ":/");
+    for (size_t size; *(list += strspn(list, ", .")); list += size) {
+        size = strcspn(list, ", ");
+        if (size == 1 && *list == '*')
+            return true;
+        if (size <= host_size && strncasecmp(host + host_size - size, list, size) == 0 &&
+            (size == host_size || host[host_size - size - 1] == '.'))
+            return true;
+    }
+    return false;
+}
+
+/* Arrow takes no proxy for S3 from the environment, so one is chosen here for its requests and for
+ * Tiebeam's own. For GCS both leave that to libcurl. */
+static tb_http_route find_route(const tb_arrow_bucket *bucket)
+{
+    tb_http_route route = {
+        .ca_file =
+            first_variable(bucket->is_gcs ? "SSL_CERT_FILE" : "AWS_CA_BUNDLE", "SSL_CERT_FILE"),
+        .ca_folder = first_variable("SSL_CERT_DIR", "SSL_CERT_DIR"),
+    };
+    if (bucket->is_gcs)
+        return route;
+    char usual[128];
+    snprintf(usual, sizeof usual, "s3.%s.amazonaws.com",
+             bucket->region ? bucket->region : "us-east-1");
+    const char *endpoint = bucket->endpoint ? bucket->endpoint : usual;
+    const char *exempt = first_variable("no_proxy", "NO_PROXY");
+    route.proxy = strncmp(endpoint, "http://", 7) == 0
+                      ? first_variable("http_proxy", "HTTP_PROXY")
+                      : first_variable("https_proxy", "HTTPS_PROXY");
+    if (!route.proxy || (exempt && lists_host(exempt, endpoint + tb_path_scheme_size(endpoint))))
+        route.proxy = "";
+    return route;
 }
 
 tb_status tb_objects_read_settings(const tb_string_map *settings, bool is_gcs, tb_arrow_bucket *out,
@@ -55,6 +98,7 @@ tb_status tb_objects_read_settings(const tb_string_map *settings, bool is_gcs, t
                             "the storage option 'endpoint' differs from "
                             "CLOUD_STORAGE_EMULATOR_ENDPOINT or CLOUD_STORAGE_TESTBENCH_ENDPOINT; "
                             "give only one");
+    out->route = find_route(out);
     out->anonymous = strcmp(anonymous, "true") == 0;
     if (!out->anonymous && strcmp(anonymous, "false") != 0)
         return tb_error_set(err, TB_INVALID, "the storage option 'anonymous' is true or false");

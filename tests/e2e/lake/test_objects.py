@@ -211,8 +211,8 @@ def test_keys_may_come_from_the_environment(s3):
     ("changes", "message"),
     [
         ({}, "no file matches s3://tests/"),
-        ({"secret_access_key": "hunter2"}, "ACCESS_DENIED"),
-        ({"endpoint": f"http://127.0.0.1:{free_port()}"}, "NETWORK_CONNECTION"),
+        ({"secret_access_key": "hunter2"}, "status 403: SignatureDoesNotMatch"),
+        ({"endpoint": f"http://127.0.0.1:{free_port()}"}, "Failed to connect to 127.0.0.1"),
         # The second fault keeps this from connecting anywhere, should the first go unnoticed.
         ({"endpoint": "", "anonymous": "maybe"}, "'endpoint' is empty"),
         ({"secret": "hunter2"}, "unknown storage option 'secret'"),
