@@ -13,6 +13,7 @@ struct tb_delta_data_file {
     tb_buffer path;
     size_t root_size; /* With its slash. */
     json_t *partition_values;
+    json_t *absent_fields;
     void *handle;
     bool is_finished;
     int64_t size;
@@ -34,6 +35,29 @@ static bool is_zoneless(void *target, const tb_type *timestamp)
     return tb_delta_is_zoneless(timestamp);
 }
 
+/* Of those columns of the table that have statistics. */
+static tb_status find_absent_fields(tb_delta_data_file *file, const tb_delta_file_spec *spec,
+                                    tb_error *err)
+{
+    const json_t *fields = json_object_get(spec->schema, "fields");
+    const tb_type *row = &file->layout.row;
+    if (!(file->absent_fields = json_array()))
+        return tb_error_nomem(err);
+    /* The file's columns are in the table's order. */
+    uint32_t present = 0;
+    for (size_t i = 0; i < json_array_size(fields) &&
+                       present + json_array_size(file->absent_fields) < spec->stats_columns;
+         i++) {
+        json_t *field = json_array_get(fields, i);
+        const char *name = tb_json_text(field, "name");
+        if (present < row->field_count && strcmp(row->fields[present].name, name) == 0)
+            present++;
+        else if (!json_object_get(file->partition_values, name))
+            TB_TRY(tb_json_append_take(file->absent_fields, json_incref(field), err));
+    }
+    return TB_OK;
+}
+
 tb_status tb_delta_data_file_new(tb_delta_table *table, const tb_type *row,
                                  json_t *partition_values, const tb_delta_file_spec *spec,
                                  tb_delta_data_file **out, tb_error *err)
@@ -47,6 +71,7 @@ tb_status tb_delta_data_file_new(tb_delta_table *table, const tb_type *row,
                                        append, file};
     file->layout.group_bytes = (size_t)spec->target_bytes / 2 + 1;
     TB_TRY(tb_delta_stats_init(&file->stats, row, spec->stats_columns, err));
+    TB_TRY(find_absent_fields(file, spec, err));
 
     tb_uuid id;
     TB_TRY(tb_uuid_random(&id, err));
@@ -89,7 +114,7 @@ tb_status tb_delta_data_file_finish(tb_delta_data_file *file, bool changes_data,
     TB_TRY(file->volume->calls.finish(file->handle, err));
     tb_buffer uri = {0}, stats = {0};
     tb_delta_encode(file->path.data + file->root_size, &uri);
-    tb_delta_stats_print(&file->stats, &file->layout.row, &stats);
+    tb_delta_stats_print(&file->stats, &file->layout.row, file->absent_fields, &stats);
     if (!uri.failed && !stats.failed)
         *add = json_pack("{ss% sO sI sI sb ss%}", "path", uri.data, uri.size, "partitionValues",
                          file->partition_values, "size", (json_int_t)file->size, "modificationTime",
@@ -114,6 +139,7 @@ void tb_delta_data_file_free(tb_delta_data_file *file)
     }
     tb_delta_stats_deinit(&file->stats);
     json_decref(file->partition_values);
+    json_decref(file->absent_fields);
     tb_buffer_deinit(&file->path);
     free(file);
 }

@@ -19,6 +19,7 @@ typedef struct tb_delta_file_spec {
     uint32_t compression;
     int64_t target_bytes; /* Row groups are sized so that the file can end near this. */
     size_t stats_columns;
+    const json_t *schema; /* The table's, if `row` may lack some of its columns. */
 } tb_delta_file_spec;
 
 /* Creates a file under a new random name. `row` is in the physical view, less the partition

@@ -6,6 +6,7 @@
 #include "common/calendar.h"
 #include "common/print.h"
 #include "common/utf8.h"
+#include "lake/delta/json.h"
 #include "lake/delta/partition.h"
 
 /* The years 1 to 9999, which every reader can parse. */
@@ -223,30 +224,56 @@ static bool print_leaf(printer *self, const tb_type *type, section which, tb_buf
     return is_printed;
 }
 
-/* Returns whether the object has any members. */
-static bool print_section(printer *self, const tb_type *row, section which, tb_buffer *out)
+static void print_key(const char *name, tb_buffer *out)
 {
-    bool has_members = false;
+    tb_buffer_append(out, ",", out->size > 0 && out->data[out->size - 1] != '{');
+    tb_print_json(&(tb_type){TB_STRING}, tb_text(name), out);
+    tb_buffer_append_byte(out, ':');
+}
+
+/* The deltalake package takes a missing bound for NULL, and then finds no row of the file for IS
+ * NULL on that column. A count of the nulls prevents that, and for a struct so does an empty
+ * object. */
+static void print_absent(const json_t *fields, section which, int64_t rows, tb_buffer *out)
+{
+    for (size_t i = 0; i < json_array_size(fields); i++) {
+        const json_t *field = json_array_get(fields, i);
+        const json_t *members = json_object_get(json_object_get(field, "type"), "fields");
+        const char *name = tb_json_text(field, "name");
+        if (!name || (!members && which != NULLS))
+            continue;
+        print_key(name, out);
+        if (members) {
+            tb_buffer_append_byte(out, '{');
+            print_absent(members, which, rows, out);
+            tb_buffer_append_byte(out, '}');
+        } else {
+            tb_buffer_printf(out, "%" PRId64, rows);
+        }
+    }
+}
+
+static void print_section(printer *self, const tb_type *row, const json_t *absent, section which,
+                          tb_buffer *out)
+{
     tb_buffer_append_byte(out, '{');
     for (uint32_t i = 0; i < row->field_count && self->leaf < self->stats->count; i++) {
         const tb_field *field = &row->fields[i];
         size_t start = out->size;
-        tb_buffer_append(out, ",", has_members);
-        tb_print_json(&(tb_type){TB_STRING}, tb_text(field->name), out);
-        tb_buffer_append_byte(out, ':');
-        bool is_printed = field->type.kind == TB_ROW ? print_section(self, &field->type, which, out)
-                                                     : print_leaf(self, &field->type, which, out);
-        if (!is_printed)
+        print_key(field->name, out);
+        if (field->type.kind == TB_ROW)
+            print_section(self, &field->type, NULL, which, out);
+        else if (!print_leaf(self, &field->type, which, out))
             out->size = start;
-        has_members |= is_printed;
     }
+    print_absent(absent, which, self->stats->rows, out);
     tb_buffer_append_byte(out, '}');
-    return has_members;
 }
 
 /* Bounds are given for all columns or for none: where only some have them, the deltalake package
  * takes the others' as NULL, and skips the file for any comparison with them. */
-void tb_delta_stats_print(const tb_delta_stats *stats, const tb_type *row, tb_buffer *out)
+void tb_delta_stats_print(const tb_delta_stats *stats, const tb_type *row, const json_t *absent,
+                          tb_buffer *out)
 {
     static const char *const names[] = {"minValues", "maxValues", "nullCount"};
     tb_buffer_printf(out, "{\"numRecords\":%" PRId64, stats->rows);
@@ -257,7 +284,7 @@ void tb_delta_stats_print(const tb_delta_stats *stats, const tb_type *row, tb_bu
             out->size = bounds_start;
         self.leaf = 0;
         tb_buffer_printf(out, ",\"%s\":", names[which]);
-        print_section(&self, row, which, out);
+        print_section(&self, row, absent, which, out);
     }
     tb_buffer_append_byte(out, '}');
 }

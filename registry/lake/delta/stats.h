@@ -2,6 +2,7 @@
 #ifndef TB_LAKE_DELTA_STATS_H
 #define TB_LAKE_DELTA_STATS_H
 
+#include <jansson.h>
 #include <tiebeam/value.h>
 
 enum {
@@ -39,7 +40,9 @@ void tb_delta_stats_deinit(tb_delta_stats *stats);
 void tb_delta_stats_add(tb_delta_stats *stats, const tb_type *row, const tb_value *rows,
                         size_t count);
 
-/* Appends the JSON. */
-void tb_delta_stats_print(const tb_delta_stats *stats, const tb_type *row, tb_buffer *out);
+/* Appends the JSON. `absent` lists the fields of the table's schema that the file lacks, or is
+ * NULL. */
+void tb_delta_stats_print(const tb_delta_stats *stats, const tb_type *row, const json_t *absent,
+                          tb_buffer *out);
 
 #endif

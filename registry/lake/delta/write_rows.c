@@ -81,11 +81,12 @@ static tb_status look_at_table(writer *self, tb_error *err)
     TB_TRY(tb_delta_check_store(&step->table, err));
     TB_TRY(tb_delta_load(&step->table, TB_DELTA_NO_FILES, &step->snapshot, err));
     self->seen_version = step->snapshot.version;
+    TB_TRY(tb_delta_layout_make(&self->layout, self->ctx->host, self->options, &self->input,
+                                &step->snapshot, err));
     self->file_spec =
         (tb_delta_file_spec){self->options->compression, self->options->target_file_size_bytes,
-                             tb_delta_stats_columns(step->snapshot.metadata)};
-    return tb_delta_layout_make(&self->layout, self->ctx->host, self->options, &self->input,
-                                &step->snapshot, err);
+                             tb_delta_stats_columns(step->snapshot.metadata), self->layout.schema};
+    return TB_OK;
 }
 
 /* Moves the last open file into its place. */

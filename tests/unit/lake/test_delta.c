@@ -119,7 +119,7 @@ static void assert_stats(tb_type type, const tb_value *values, size_t count, con
         tb_delta_stats_add(&stats, &row, &one, 1);
     }
     tb_buffer text = {0};
-    tb_delta_stats_print(&stats, &row, &text);
+    tb_delta_stats_print(&stats, &row, NULL, &text);
     if (!strstr(tb_buffer_text(&text), expected))
         stop_test("%s lacks %s", text.data, expected);
     tb_delta_stats_deinit(&stats);
