@@ -28,6 +28,7 @@ typedef struct tb_host_calls {
     bool (*is_confined)(tb_host *);
     tb_status (*check_path)(tb_host *, const char *path, tb_real_path *out, tb_error *);
     tb_status (*open_path)(tb_host *, const char *path, int flags, int *fd, tb_error *);
+    bool (*is_preview)(tb_host *);
 } tb_host_calls;
 
 struct tb_host {
@@ -122,6 +123,14 @@ TB_MUST_CHECK static inline tb_status tb_check_path(tb_host *host, const char *p
                                                     tb_real_path *out, tb_error *err)
 {
     return host->calls->check_path(host, path, out, err);
+}
+
+/* Whether this is `tiebeam preview`, which must change nothing: a source then acknowledges, moves
+ * and deletes nothing, or else refuses to expand. The host itself calls no `finalize`, opens no
+ * path for writing, and applies no transform whose name begins with "write_". Since 1.1. */
+static inline bool tb_is_preview(tb_host *host)
+{
+    return host->calls->is_preview(host);
 }
 
 #endif

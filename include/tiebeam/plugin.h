@@ -16,7 +16,7 @@
 
 /* A host loads plugins of its own major version, and of its minor version or an earlier one. */
 #define TB_ABI_MAJOR 1
-#define TB_ABI_MINOR 0
+#define TB_ABI_MINOR 1
 #define TB_ABI_VERSION (TB_ABI_MAJOR << 16 | TB_ABI_MINOR)
 
 /* Its URN is beam:schematransform:PLUGIN:NAME:vVERSION. Lists end with NULL, and may be NULL. */

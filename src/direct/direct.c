@@ -5,6 +5,7 @@
 #include "data/window_fn.h"
 #include "data/wire.h"
 #include "memory.h"
+#include "plugin/access.h"
 #include "shuffle.h"
 #include "stage/iterable.h"
 
@@ -179,7 +180,9 @@ static tb_status finish_bundle(tb_direct *run, tb_stage *stage, tb_error *err)
     tb_finalizer *finalizer;
     run->response.size = 0;
     TB_TRY(tb_stage_finish(stage, &run->response, &finalizer, err));
-    tb_status status = finalizer ? tb_finalizer_run(finalizer, err) : TB_OK;
+    /* Finalizing tells a source's server that the rows are safe, and a preview keeps none. */
+    tb_status status =
+        finalizer && !tb_access_is_preview() ? tb_finalizer_run(finalizer, err) : TB_OK;
     tb_finalizer_free(finalizer);
     TB_TRY(status);
 

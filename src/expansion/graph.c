@@ -1,5 +1,6 @@
 /* The host side of <tiebeam/graph.h>: checks what a plugin passes, and keeps its first mistake. */
 #include "expansion/builder.h"
+#include "plugin/access.h"
 #include "plugin/entry.h"
 
 enum {
@@ -286,6 +287,10 @@ tb_status tb_frame_run(tb_frame *frame, tb_node *const *inputs, tb_error *err)
     tb_display_options(frame, frame->place.composite);
 
     tb_error_format(err, "its `expand` failed and gave no message");
+    if (tb_access_is_preview() && strncmp(entry->transform.name, "write_", 6) == 0)
+        return tb_error_set(err, TB_INVALID,
+                            "a preview changes nothing, so it cannot apply %s; use `tiebeam run`",
+                            entry->transform.name);
     tb_status status = entry->transform.expand(&frame->graph, err);
     if (build->scope.has_run_out)
         return tb_error_nomem(err);

@@ -9,6 +9,7 @@
 
 /* Each holds terminated strings, one after another. */
 static tb_buffer folders, variables;
+static bool is_preview;
 
 static tb_status add(tb_buffer *list, const char *text, tb_error *err)
 {
@@ -49,6 +50,16 @@ bool tb_access_is_confined(void)
     return folders.size > 0;
 }
 
+void tb_access_begin_preview(void)
+{
+    is_preview = true;
+}
+
+bool tb_access_is_preview(void)
+{
+    return is_preview;
+}
+
 static bool is_allowed(const char *real_path)
 {
     const char *folder;
@@ -79,6 +90,12 @@ tb_status tb_access_check_path(const char *path, tb_real_path *out, tb_error *er
 tb_status tb_access_open(const char *path, int flags, int *fd, tb_error *err)
 {
     *fd = -1;
+    bool is_nameless = (flags & O_TMPFILE) == O_TMPFILE;
+    if (is_preview && !is_nameless && flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC))
+        return tb_error_set(err, TB_INVALID,
+                            "a preview changes nothing, so it cannot write %.1024s; use `tiebeam "
+                            "run`",
+                            path);
     tb_real_path real;
     TB_TRY(tb_access_check_path(path, &real, err));
     *fd = tb_access_is_confined() ? tb_real_path_open(&real, flags | O_CLOEXEC)

@@ -19,6 +19,10 @@ const char *tb_access_variable(size_t index);
 
 bool tb_access_is_confined(void);
 
+/* From now on, transforms may change nothing. See tb_is_preview. */
+void tb_access_begin_preview(void);
+bool tb_access_is_preview(void);
+
 /* As tb_check_path and tb_open_path. */
 TB_MUST_CHECK tb_status tb_access_check_path(const char *path, tb_real_path *out, tb_error *err);
 TB_MUST_CHECK tb_status tb_access_open(const char *path, int flags, int *fd, tb_error *err);

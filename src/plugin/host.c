@@ -93,6 +93,12 @@ static tb_status open_path(tb_host *host, const char *path, int flags, int *fd, 
     return tb_access_open(path, flags, fd, err);
 }
 
+static bool is_preview(tb_host *host)
+{
+    (void)host;
+    return tb_access_is_preview();
+}
+
 static const tb_host_calls calls = {
     .struct_size = sizeof calls,
     .alloc = host_alloc,
@@ -107,6 +113,7 @@ static const tb_host_calls calls = {
     .is_confined = is_confined,
     .check_path = check_path,
     .open_path = open_path,
+    .is_preview = is_preview,
 };
 
 void tb_scope_init(tb_scope *scope, const tb_registry *registry)

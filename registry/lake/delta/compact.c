@@ -241,6 +241,9 @@ TB_DELTA_STEP(commit);
 
 static tb_status expand(tb_graph *graph, tb_error *err)
 {
+    if (tb_is_preview(graph->host))
+        return tb_error_set(err, TB_INVALID,
+                            "a preview changes nothing; compact with `tiebeam run delta_compact`");
     tb_type summary, note = tb_keyed_block_type();
     TB_TRY(tb_storage_check(graph->host, ((const tb_delta_location *)graph->options)->path, err));
     TB_TRY(tb_parse_schema(graph->host,

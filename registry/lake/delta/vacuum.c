@@ -243,6 +243,10 @@ TB_DELTA_STEP(vacuum);
 
 static tb_status expand(tb_graph *graph, tb_error *err)
 {
+    if (tb_is_preview(graph->host) && !((const vacuum_options *)graph->options)->dry_run)
+        return tb_error_set(err, TB_INVALID,
+                            "a preview changes nothing; leave out `dry_run` to list the files, or "
+                            "delete them with `tiebeam run delta_vacuum`");
     return tb_delta_expand_step(graph, "Vacuum", &vacuum_dofn,
                                 "path STRING NOT NULL, bytes BIGINT NOT NULL, "
                                 "reason STRING NOT NULL, deleted BOOLEAN NOT NULL",

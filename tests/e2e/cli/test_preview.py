@@ -81,5 +81,9 @@ def test_other_outputs_are_counted_and_can_be_shown(numbers):
     assert "bad" in preview(*source, "--output=worse", status=2).stderr
 
 
+def test_run_has_no_limit():
+    assert len(support.cli("run", "generate_sequence", "end=30").stdout.splitlines()) == 3 + 30
+
+
 def test_only_a_source_can_be_previewed():
     assert "only a source" in preview("filter", "keep=true", status=2).stderr

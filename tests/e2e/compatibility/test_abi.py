@@ -67,7 +67,7 @@ def test_a_break_is_caught(tmp_path, header, old, new, complaint):
         ("host.h", "} tb_host_calls;", "void (*more)(void);\n} tb_host_calls;"),
         ("graph.h", "bool finalizes;", "bool finalizes; void *more;"),
         ("error.h", "TB_INTERNAL = 8,", "TB_INTERNAL = 8, TB_MORE = 9,"),
-        ("plugin.h", "TB_ABI_MINOR 0", "TB_ABI_MINOR 1"),
+        ("plugin.h", "TB_ABI_MINOR ", "TB_ABI_MINOR 1"),
     ],
 )
 def test_an_addition_is_allowed(tmp_path, header, old, new):

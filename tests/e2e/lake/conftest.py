@@ -4,6 +4,7 @@ import dataclasses
 import os
 import shutil
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -48,3 +49,9 @@ def gcs(request):
     else:
         with keeping_generations(request.getfixturevalue("gcs_emulator")) as store:
             yield store
+
+
+@pytest.fixture(scope="session")
+def effects(tmp_path_factory):
+    source = Path(__file__).with_name("effects.c")
+    return support.build_plugin(source, tmp_path_factory.mktemp("plugin") / "effects.so")

@@ -14,13 +14,20 @@ import tiebeam
 IDS = {"id": int}
 
 
+def _rows_of(words, path, status, options):
+    settings = [f"{key}={value}" for key, value in options.items()]
+    done = support.cli(*words, f"path={path}", *settings, "--format=jsonl", status=status)
+    return done.stderr if status else [json.loads(line) for line in done.stdout.split("\n")[:-1]]
+
+
 def preview(name, path, status=0, **options):
     """The rows of a source as dicts, or with a `status` its error."""
-    settings = [f"{key}={value}" for key, value in options.items()]
-    done = support.cli(
-        "preview", name, f"path={path}", *settings, "--limit=0", "--format=jsonl", status=status
-    )
-    return done.stderr if status else [json.loads(line) for line in done.stdout.split("\n")[:-1]]
+    return _rows_of(["preview", name, "--limit=0"], path, status, options)
+
+
+def maintain(name, path, status=0, **options):
+    """The same, for a transform that may change the table."""
+    return _rows_of(["run", name], path, status, options)
 
 
 def ids(path, **options):

@@ -21,6 +21,7 @@ from e2e.lake.delta_helpers import (
     commit,
     ids,
     latest,
+    maintain,
     metadata,
     preview,
     their_ids,
@@ -115,7 +116,7 @@ def test_of_two_overwrites_from_one_version_one_reports_a_conflict(faults, table
 def test_an_overwrite_outlasts_a_compaction(faults, table, writer):
     they_append(table, [0])
     they_append(table, [1])
-    (done,) = faults.race([writer([9], mode="overwrite")], lambda: preview("delta_compact", table))
+    (done,) = faults.race([writer([9], mode="overwrite")], lambda: maintain("delta_compact", table))
     assert done.result()[1] == 3
     assert ids(table) == their_ids(table) == [9]
 

@@ -15,6 +15,7 @@ from e2e.lake.delta_helpers import (
     ids,
     inline_vector,
     latest,
+    maintain,
     metadata,
     preview,
     protocol,
@@ -78,14 +79,14 @@ def test_compaction_merges_within_partitions_and_changes_no_data(tmp_path):
     for number, part in rows:
         batch = pa.table({"id": [number], "p": pa.array([part], pa.string())})
         deltalake.write_deltalake(tmp_path, batch, mode="append", partition_by="p")
-    assert preview("delta_compact", tmp_path, target_file_size_bytes=10)[0]["files_removed"] == 0
+    assert maintain("delta_compact", tmp_path, target_file_size_bytes=10)[0]["files_removed"] == 0
 
-    (summary,) = preview("delta_compact", tmp_path)
+    (summary,) = maintain("delta_compact", tmp_path)
     assert (summary["version"], summary["files_removed"], summary["files_added"]) == (7, 6, 2)
     changes = actions(tmp_path, 7, "add") + actions(tmp_path, 7, "remove")
     assert [each["dataChange"] for each in changes] == [False] * 8
     assert_same_rows(their_rows(tmp_path), rows)
-    assert preview("delta_compact", tmp_path)[0]["files_added"] == 0
+    assert maintain("delta_compact", tmp_path)[0]["files_added"] == 0
     assert latest(tmp_path) == 7
 
 
@@ -94,7 +95,7 @@ def test_compaction_keeps_to_the_target_size_and_drops_deleted_rows(tmp_path):
     files[0]["add"]["deletionVector"] = inline_vector([1])
     commit(tmp_path, 0, protocol(["deletionVectors"]), metadata(), *files)
     target = files[0]["add"]["size"] * 5 // 2
-    assert preview("delta_compact", tmp_path, target_file_size_bytes=target)[0]["files_added"] == 2
+    assert maintain("delta_compact", tmp_path, target_file_size_bytes=target)[0]["files_added"] == 2
     assert ids(tmp_path) == their_ids(tmp_path) == [0, 2, 3, 4, 5, 6, 7]
 
 
@@ -109,7 +110,7 @@ def removal(file, days):
 
 
 def listed(path, **options):
-    rows = preview("delta_vacuum", path, **options)
+    rows = maintain("delta_vacuum", path, **options)
     return {os.path.relpath(row["path"], path): row["reason"] for row in rows}
 
 
@@ -140,7 +141,7 @@ def test_vacuum_lists_and_then_deletes_only_what_has_expired(tmp_path):
     assert before.keys() - contents(tmp_path).keys() == {table / name for name in doomed}
     assert ids(table) == [0, 1]
 
-    assert "retention of 168 hours" in preview("delta_vacuum", table, status=1, retention_hours=0)
+    assert "retention of 168 hours" in maintain("delta_vacuum", table, status=1, retention_hours=0)
     assert listed(table, retention_hours=0, allow_short_retention=True).keys() == {
         recent["add"]["path"],
         in_flight["add"]["path"],
@@ -175,9 +176,9 @@ def test_a_longer_retention_protects_files_whose_tombstones_a_checkpoint_dropped
 def test_maintenance_refuses_what_it_does_not_understand(tmp_path):
     add(tmp_path, [1])
     age(tmp_path, days=30)
-    assert "no table here" in preview("delta_vacuum", tmp_path, status=1, dry_run=False)
+    assert "no table here" in maintain("delta_vacuum", tmp_path, status=1, dry_run=False)
     commit(tmp_path, 0, protocol(writer=["icebergCompatV2"]), metadata())
     before = contents(tmp_path)
-    assert "icebergCompatV2" in preview("delta_vacuum", tmp_path, status=1, dry_run=False)
-    assert "icebergCompatV2" in preview("delta_compact", tmp_path, status=1)
+    assert "icebergCompatV2" in maintain("delta_vacuum", tmp_path, status=1, dry_run=False)
+    assert "icebergCompatV2" in maintain("delta_compact", tmp_path, status=1)
     assert contents(tmp_path) == before

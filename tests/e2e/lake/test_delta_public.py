@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import tiebeam
-from e2e.lake.delta_helpers import drop_commits, preview, their_rows, tuples
+from e2e.lake.delta_helpers import drop_commits, maintain, preview, their_rows, tuples
 from support import assert_same_rows
 
 ROW_COUNTS = {
@@ -100,7 +100,7 @@ def test_compacting_and_vacuuming_keep_the_rows(public_data, tmp_path, name):
     copy = shutil.copytree(whole, tmp_path / "t", copy_function=shutil.copyfile)
     for folder in (copy, *filter(lambda path: path.is_dir(), copy.rglob("*"))):
         folder.chmod(0o755)
-    preview("delta_compact", copy)
-    preview("delta_vacuum", copy, retention_hours=0, allow_short_retention=True, dry_run=False)
+    maintain("delta_compact", copy)
+    maintain("delta_vacuum", copy, retention_hours=0, allow_short_retention=True, dry_run=False)
     assert_same_rows(preview("read_delta", copy), preview("read_delta", whole))
     assert_same_rows(their_rows(copy), their_rows(whole))

@@ -8,6 +8,7 @@ import urllib.parse
 
 import deltalake
 import pyarrow as pa
+import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
 
@@ -24,6 +25,7 @@ from e2e.lake.delta_helpers import (
     ids,
     inline_vector,
     latest,
+    maintain,
     metadata,
     preview,
     protocol,
@@ -119,7 +121,7 @@ def test_a_wide_table_gets_the_statistics_it_expects(runner, tmp_path, propertie
     commit(tmp_path, 0, protocol(), metadata([column(name) for name in names], (), properties))
     write(runner, tmp_path, [tuple(range(40))], dict.fromkeys(names, int))
     write(runner, tmp_path, [tuple(range(40))[::-1]], dict.fromkeys(names[::-1], int))
-    preview("delta_compact", tmp_path)
+    maintain("delta_compact", tmp_path)
     for version in (1, 2, 3):
         (file,) = actions(tmp_path, version, "add")
         least = json.loads(file["stats"])["minValues"]
@@ -270,7 +272,7 @@ def test_by_default_only_the_ids_of_old_runs_leave_checkpoints(runner, tmp_path,
     properties = {name: value for name, value in properties.items() if value}
     write(runner, tmp_path, [1], table_properties=properties)
     write(runner, tmp_path, [2], commit_id="monday")
-    preview("delta_compact", tmp_path)
+    maintain("delta_compact", tmp_path)
     names = {
         name: actions(tmp_path, version, "txn")[0]["appId"]
         for version, name in enumerate(["run", "given", "compaction"])
@@ -449,3 +451,22 @@ def test_decimals_take_the_tables_scale_and_are_never_rounded(runner, tmp_path):
     with pytest.raises(RuntimeError, match=r"1.505 does not fit DECIMAL\(5,2\)"):
         write(runner, tmp_path, [decimal.Decimal("1.505")], {"d": decimal.Decimal})
     assert their_rows(tmp_path) == [(decimal.Decimal("1.50"),)]
+
+
+@pytest.mark.parametrize("partition_by", [None, "p"])
+def test_both_of_deltalakes_readers_find_the_nulls_of_columns_that_an_append_lacked(
+    runner, tmp_path, partition_by
+):
+    lacked = {"s": "a", "n": 1, "x": 0.5, "raw": b"a", "tags": [1], "r": {"a": 1, "b": {"c": "d"}}}
+    first = pa.Table.from_pylist([{"p": 0, **lacked, "id": 0}])
+    deltalake.write_deltalake(tmp_path, first, partition_by=partition_by)
+    write(runner, tmp_path, [(1, 1), (2, 1), (3, 1)], {"id": int, "p": int})
+    dataset = deltalake.DeltaTable(tmp_path).to_pyarrow_dataset()
+    for name in lacked:
+        for test, expected in {"IS NULL": [1, 2, 3], "IS NOT NULL": [0]}.items():
+            is_null = pyarrow.dataset.field(name).is_null()
+            rows = dataset.to_table(filter=is_null if test == "IS NULL" else ~is_null)
+            assert sorted(rows["id"].to_pylist()) == expected, name
+            query = f"SELECT id FROM t WHERE {name} {test} ORDER BY id"
+            assert their_rows(tmp_path, query) == [(n,) for n in expected], name
+    assert ids(tmp_path, filter="s IS NULL") == [1, 2, 3]
