@@ -1,9 +1,15 @@
 #include "files/sink/publish.h"
 
+#include <limits.h>
 #include <zlib.h>
 
 #include "common/arena_printf.h"
 #include "files/sink/output.h"
+#include "files/storage/shard_name.h"
+
+enum {
+    MAX_KEY_BYTES = 1024 /* In S3 and in GCS. */
+};
 
 #define VOLUME_CALL(self, call, ...) \
     ((self)->target.volume->calls.call((self)->target.volume->self, __VA_ARGS__))
@@ -64,16 +70,28 @@ static tb_status holds_marker_text(tb_commit *self, const char *path, bool *hold
     return status;
 }
 
+static tb_status remove_file(tb_commit *self, const char *path, tb_error *err)
+{
+    TB_TRY(tb_lease_renew(&self->lease, err));
+    return VOLUME_CALL(self, remove, path, err);
+}
+
+/* Takes the place of any note of a commit that died, which can then never be resumed. */
 static tb_status write_intent(tb_commit *self, tb_error *err)
 {
-    const tb_file_system *calls = &self->target.volume->calls;
-    void *file;
-    TB_TRY(VOLUME_CALL(self, create, self->intent_path, &file, err));
-    tb_status status =
-        calls->append(file, tb_bytes_of(self->marker_text, strlen(self->marker_text)), err);
-    if (status == TB_OK)
-        status = calls->finish(file, err);
-    calls->close(file);
+    const tb_volume *volume = self->target.volume;
+    TB_TRY(tb_lease_renew(&self->lease, err));
+    if (!self->is_resumed)
+        TB_TRY(tb_volume_write(volume, self->intent_path,
+                               tb_bytes_of(self->marker_text, strlen(self->marker_text)), err));
+    tb_file_list staged = {0};
+    tb_status status = tb_volume_list(volume, self->lease.folder, &staged, err);
+    for (size_t i = 0; status == TB_OK && i < staged.count; i++) {
+        const tb_file_entry *file = &staged.items[i];
+        if (tb_file_is_named(file, TB_INTENT_PREFIX) && strcmp(file->path, self->intent_path) != 0)
+            status = remove_file(self, file->path, err);
+    }
+    tb_file_list_deinit(&staged);
     return status;
 }
 
@@ -89,8 +107,8 @@ static tb_status write_empty(tb_commit *self, const char *path, int64_t *size, t
 static tb_status refuse_missing(const char *temporary, tb_error *err)
 {
     return tb_error_set(err, TB_IO,
-                        "the temporary file %s is missing; all workers must share the output "
-                        "folder, and only one job at a time may write to a prefix",
+                        "the temporary file %s is missing: either another job committed to this "
+                        "prefix while this one ran, or the workers do not share the folder",
                         temporary);
 }
 
@@ -99,6 +117,7 @@ static tb_status publish(tb_commit *self, size_t index, tb_error *err)
     tb_receipt *receipt = &self->receipts[index];
     const char *temporary = self->temporaries.items[index].path;
     const char *path = self->published.items[index].path;
+    TB_TRY(tb_lease_renew(&self->lease, err));
     if (receipt->rows == 0)
         TB_TRY(write_empty(self, temporary, &receipt->size, err));
     tb_status status =
@@ -134,7 +153,7 @@ static tb_status remove_stale(tb_commit *self, tb_error *err)
         if (!path)
             return tb_error_nomem(err);
         for (char *slash; existing->items[i].name && strlen(path) > folder_size; *slash = '\0') {
-            TB_TRY(VOLUME_CALL(self, remove, path, err));
+            TB_TRY(remove_file(self, path, err));
             slash = strrchr(path, '/');
         }
     }
@@ -147,6 +166,7 @@ static tb_status find_missing(tb_commit *self, const char **missing, tb_error *e
     *missing = NULL;
     for (size_t i = 0; !*missing && i < self->count; i++) {
         const char *path = self->temporaries.items[i].path;
+        TB_TRY(tb_lease_renew(&self->lease, err));
         tb_file_info info = {0};
         tb_status status =
             self->receipts[i].rows ? VOLUME_CALL(self, stat, path, &info, err) : TB_OK;
@@ -178,10 +198,29 @@ static tb_status is_published(tb_commit *self, bool *is_same, tb_error *err)
     return TB_OK;
 }
 
+/* A partition's value may be too long for a name, which must not come to light halfway through. */
+static tb_status check_names_fit(const tb_commit *self, tb_error *err)
+{
+    bool is_local = strcmp(self->target.volume->scheme, "file") == 0;
+    size_t most = is_local ? NAME_MAX : MAX_KEY_BYTES;
+    for (size_t i = 0; i < self->count; i++) {
+        const char *path = self->published.items[i].path;
+        for (const char *slash = strchr(path + tb_path_scheme_size(path), '/'); slash;
+             slash = strchr(slash + 1, '/'))
+            if (strcspn(slash + 1, is_local ? "/" : "") > most)
+                return tb_error_set(err, TB_INVALID,
+                                    "the name %.80s... is longer than %zu bytes; shorten the "
+                                    "values of `partition_by`, or `path`",
+                                    slash + 1, most);
+    }
+    return TB_OK;
+}
+
 /* Decides, before anything is touched, whether a commit with no note of intent may go ahead. */
 static tb_status check_fresh(tb_commit *self, bool *is_done, tb_error *err)
 {
     const char *missing;
+    TB_TRY(check_names_fit(self, err));
     TB_TRY(find_missing(self, &missing, err));
     if (missing || (!self->has_rows && !self->target.options->overwrite))
         TB_TRY(is_published(self, is_done, err));
@@ -201,49 +240,70 @@ static tb_status publish_all(tb_commit *self, tb_error *err)
         TB_TRY(check_fresh(self, &is_done, err));
         if (is_done)
             return TB_OK;
-        TB_TRY(write_intent(self, err));
     }
-    TB_TRY(VOLUME_CALL(self, remove, self->marker_path, err));
+    TB_TRY(write_intent(self, err));
+    TB_TRY(remove_file(self, self->marker_path, err));
     for (size_t i = 0; i < self->count; i++)
         TB_TRY(publish(self, i, err));
     TB_TRY(remove_stale(self, err));
+    TB_TRY(tb_lease_renew(&self->lease, err));
     return VOLUME_CALL(self, rename, self->intent_path, self->marker_path, true, err);
 }
 
 /* Takes the files of failed bundles too. The output is whole by now, so a failure only warns. */
 static void remove_temporaries(tb_commit *self)
 {
-    const char *folder = tb_target_temporary(&self->target, self->label, "", &self->arena);
     tb_file_list left = {0};
     tb_error err;
-    tb_status status =
-        folder ? tb_volume_list(self->target.volume, folder, &left, &err) : tb_error_nomem(&err);
-    for (size_t i = 0; status == TB_OK && i <= left.count; i++)
-        status = VOLUME_CALL(self, remove, i < left.count ? left.items[i].path : folder, &err);
+    tb_status status = tb_volume_list(self->target.volume, self->lease.folder, &left, &err);
+    for (size_t i = 0; status == TB_OK && i < left.count; i++) {
+        const tb_file_entry *file = &left.items[i];
+        if (!tb_file_is_named(file, TB_INTENT_PREFIX) && !tb_file_is_named(file, TB_LEASE_PREFIX))
+            status = remove_file(self, file->path, &err);
+    }
     if (status != TB_OK)
         tb_log(self->target.host, TB_LOG_WARNING, "temporary files remain: %s", err.message);
     tb_file_list_deinit(&left);
 }
 
-static tb_status name_marker(tb_commit *self, tb_error *err)
+static const char *name_staged(tb_commit *self, const char *prefix)
 {
-    const char *intent = tb_arena_printf(&self->arena, "commit-%s", self->id);
-    self->intent_path =
-        intent ? tb_target_temporary(&self->target, self->label, intent, &self->arena) : NULL;
+    const char *name = tb_arena_printf(&self->arena, "%s%s", prefix, self->id);
+    return name ? tb_target_temporary(&self->target, self->label, name, &self->arena) : NULL;
+}
+
+static tb_status name_notes(tb_commit *self, tb_error *err)
+{
+    self->lease = (tb_lease){self->target.volume,
+                             tb_target_temporary(&self->target, self->label, "", &self->arena),
+                             name_staged(self, TB_LEASE_PREFIX)};
+    self->intent_path = name_staged(self, TB_INTENT_PREFIX);
     self->marker_path = tb_target_marker(&self->target, self->label, &self->arena);
     self->marker_text =
         tb_arena_printf(&self->arena, "{\"version\": 1, \"commit\": \"%s\"}\n", self->id);
-    return self->intent_path && self->marker_path && self->marker_text ? TB_OK
-                                                                       : tb_error_nomem(err);
+    bool is_named = self->lease.folder && self->lease.path && self->intent_path &&
+                    self->marker_path && self->marker_text;
+    return is_named ? TB_OK : tb_error_nomem(err);
+}
+
+static tb_status publish_once(tb_commit *self, tb_error *err)
+{
+    TB_TRY(tb_lease_acquire(&self->lease, err));
+    bool is_done;
+    TB_TRY(holds_marker_text(self, self->marker_path, &is_done, err));
+    /* An object store renames by a copy and a delete, so the note may outlive its marker's making.
+     */
+    TB_TRY(is_done ? remove_file(self, self->intent_path, err) : publish_all(self, err));
+    remove_temporaries(self);
+    return TB_OK;
 }
 
 tb_status tb_commit_publish(tb_commit *self, tb_error *err)
 {
-    TB_TRY(name_marker(self, err));
-    bool is_done;
-    TB_TRY(holds_marker_text(self, self->marker_path, &is_done, err));
-    if (!is_done)
-        TB_TRY(publish_all(self, err));
-    remove_temporaries(self);
-    return TB_OK;
+    TB_TRY(name_notes(self, err));
+    tb_status status = publish_once(self, err);
+    tb_lease_release(&self->lease);
+    tb_error ignored; /* An empty folder does no harm. */
+    VOLUME_CALL(self, remove, self->lease.folder, &ignored);
+    return status;
 }

@@ -4,10 +4,11 @@
  * which are random and fixed by then. Before it moves anything it leaves a note of intent under
  * that id, so that a later try knows the files that it finds for its own; the note ends as the
  * _SUCCESS marker. Another sink in the folder may replace that, and then a later try knows its
- * files by their checksums. */
+ * files by their checksums. Readers refuse the files of a prefix for as long as it has a note. */
 #ifndef TB_FILES_SINK_PUBLISH_H
 #define TB_FILES_SINK_PUBLISH_H
 
+#include "files/sink/lease.h"
 #include "files/sink/steps.h"
 
 /* The state of the Begin and Commit steps. It belongs to one thread. */
@@ -26,6 +27,7 @@ typedef struct tb_commit {
     tb_file_list published;
 
     /* Set by the functions below. */
+    tb_lease lease;
     tb_file_list existing;
     const char *intent_path;
     const char *marker_path;

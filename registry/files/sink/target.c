@@ -3,6 +3,7 @@
 #include "common/arena_printf.h"
 #include "common/calendar.h"
 #include "files/formats.h"
+#include "files/storage/shard_name.h"
 
 enum {
     PARAMS_VERSION = '1',
@@ -122,7 +123,7 @@ char *tb_target_temporary(const tb_target *target, const char *label, const char
                           tb_arena *arena)
 {
     return in_folder(target,
-                     tb_arena_printf(arena, ".tiebeam-%s%s%s%s%s", target->stem,
+                     tb_arena_printf(arena, TB_STAGING_PREFIX "%s%s%s%s%s", target->stem,
                                      target->is_streaming ? label : "", target->suffix,
                                      *name ? "/" : "", name),
                      arena);
@@ -130,52 +131,40 @@ char *tb_target_temporary(const tb_target *target, const char *label, const char
 
 char *tb_target_marker(const tb_target *target, const char *label, tb_arena *arena)
 {
-    return in_folder(
-        target, tb_arena_printf(arena, "_SUCCESS%s", target->is_streaming ? label : ""), arena);
-}
-
-static bool take(const char **at, const char *text)
-{
-    size_t size = strlen(text);
-    bool is_there = strncmp(*at, text, size) == 0;
-    *at += is_there ? size : 0;
-    return is_there;
-}
-
-static bool take_number(const char **at)
-{
-    size_t digits = strspn(*at, "0123456789");
-    *at += digits;
-    return digits >= 5;
-}
-
-static bool take_time(const char **at)
-{
-    const char *end = *at;
-    if (!take(&end, "-") || !take_number(&end) || !take(&end, "T"))
-        return false;
-    end += strspn(end, "0123456789.");
-    if (!take(&end, "Z"))
-        return false;
-    *at = end;
-    return true;
+    return in_folder(target,
+                     tb_arena_printf(arena, TB_MARKER_NAME "%s", target->is_streaming ? label : ""),
+                     arena);
 }
 
 static bool is_output(const tb_target *target, const char *label, const char *name)
 {
-    if (!take(&name, target->stem) || (target->is_streaming && !take(&name, label)))
+    tb_shard_name shard;
+    if (!tb_shard_name_parse(name, &shard))
         return false;
-    if (!target->is_streaming && take_time(&name) && !take_time(&name))
+    size_t stem_size = strlen(target->stem), suffix_size = strlen(target->suffix);
+    if (strncmp(name, target->stem, stem_size) != 0 ||
+        strncmp(shard.suffix, target->suffix, suffix_size) != 0)
         return false;
-    if (!take(&name, "-") || !take_number(&name) || !take(&name, "-of-") || !take_number(&name) ||
-        !take(&name, target->suffix))
-        return false;
-    return !*name || tb_codec_with_suffix(name);
+    bool has_window = target->is_streaming
+                          ? stem_size + strlen(label) == shard.prefix_size &&
+                                strncmp(name + stem_size, label, strlen(label)) == 0
+                          : stem_size == shard.prefix_size || stem_size == shard.stem_size;
+    return has_window &&
+           (!shard.suffix[suffix_size] || tb_codec_with_suffix(shard.suffix + suffix_size));
+}
+
+static bool holds_marker(const tb_file_list *entries)
+{
+    for (size_t i = 0; i < entries->count; i++)
+        if (tb_file_is_named(&entries->items[i], TB_MARKER_NAME))
+            return true;
+    return false;
 }
 
 static tb_status list_in(const tb_target *target, const char *folder, const char *label, int depth,
                          tb_file_list *out, tb_error *err)
 {
+    size_t count_before = out->count;
     tb_file_list entries = {0};
     tb_status status = tb_volume_list(target->volume, folder, &entries, err);
     for (size_t i = 0; status == TB_OK && i < entries.count; i++) {
@@ -185,6 +174,14 @@ static tb_status list_in(const tb_target *target, const char *folder, const char
         if (entry->info.is_folder && strchr(entry->name, '=') && depth < MAX_PARTITION_DEPTH)
             status = list_in(target, entry->path, label, depth + 1, out, err);
     }
+    /* Replacing those files might lose rows, and leaving them might repeat some. */
+    if (status == TB_OK && depth > 0 && target->options->partition_by.count == 0 &&
+        out->count > count_before && holds_marker(&entries))
+        status =
+            tb_error_set(err, TB_EXISTS,
+                         "%s holds the output of a separate write, which would be read along with "
+                         "this one; remove it, or choose another `path`",
+                         folder);
     tb_file_list_deinit(&entries);
     return status;
 }
@@ -192,9 +189,7 @@ static tb_status list_in(const tb_target *target, const char *folder, const char
 tb_status tb_target_list(const tb_target *target, const char *label, tb_file_list *out,
                          tb_error *err)
 {
-    /* A sink without partitions does not own the key=value folders beside its files. */
-    int depth = target->options->partition_by.count ? 0 : MAX_PARTITION_DEPTH;
-    TB_TRY(list_in(target, target->folder, label, depth, out, err));
+    TB_TRY(list_in(target, target->folder, label, 0, out, err));
     tb_file_list_sort(out);
     return TB_OK;
 }

@@ -47,8 +47,8 @@ char *tb_target_temporary(const tb_target *target, const char *label, const char
                           tb_arena *arena);
 char *tb_target_marker(const tb_target *target, const char *label, tb_arena *arena);
 
-/* Lists the files that a sink with this prefix and suffix has written, for one window when
- * streaming. */
+/* Lists the files that a sink with this prefix and suffix has written, with any partitions and
+ * compression; for one window when streaming. */
 TB_MUST_CHECK tb_status tb_target_list(const tb_target *target, const char *label,
                                        tb_file_list *out, tb_error *err);
 

@@ -15,6 +15,7 @@ enum {
 typedef struct planner {
     tb_storage storage;
     int32_t path_field;
+    tb_arena arena;
     tb_file_list files;
     size_t base_size;
     tb_value pieces[MAX_PIECES];
@@ -112,7 +113,8 @@ static tb_status match_from_input(planner *plan, tb_context *ctx, tb_value eleme
     tb_value given = plan->path_field < 0 ? element : element.items[plan->path_field];
     if (given.is_null || given.size == 0 || memchr(given.data, '\0', given.size))
         return tb_error_set(err, TB_INVALID, "a path in the input is null, empty or holds a NUL");
-    tb_arena *arena = &plan->files.arena;
+    tb_arena *arena = &plan->arena;
+    tb_arena_reset(arena);
     const char *path = tb_arena_copy(arena, given.data, given.size);
     if (path && path[0] != '/' && !tb_path_scheme_size(path)) {
         if (!folder)
@@ -159,6 +161,7 @@ static void plan_teardown(void *self)
 {
     planner *plan = self;
     tb_file_list_deinit(&plan->files);
+    tb_arena_deinit(&plan->arena);
     tb_storage_deinit(&plan->storage);
 }
 

@@ -10,6 +10,11 @@ typedef struct tb_file_entry {
     tb_file_info info;
 } tb_file_entry;
 
+static inline bool tb_file_is_named(const tb_file_entry *entry, const char *prefix)
+{
+    return strncmp(entry->name, prefix, strlen(prefix)) == 0;
+}
+
 /* Starts zeroed. */
 typedef struct tb_file_list {
     tb_arena arena;

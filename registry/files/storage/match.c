@@ -3,15 +3,21 @@
 #include <fnmatch.h>
 
 #include "common/arena_printf.h"
+#include "common/clock.h"
+#include "files/storage/shard_name.h"
+#include "files/storage/unfinished.h"
 
 enum {
     MAX_FOLDER_DEPTH = 32,
-    MAX_ALTERNATIVES = 10000
+    MAX_ALTERNATIVES = 10000,
+    MAX_LOOKS = 6,
+    FIRST_PAUSE_MS = 20
 };
 
 typedef struct matcher {
     const tb_volume *volume;
     tb_file_list *out;
+    tb_sightings seen;
     tb_arena arena;
     size_t alternatives;
 } matcher;
@@ -70,6 +76,8 @@ static tb_status walk(matcher *m, const char *folder, const char *rest, int dept
         TB_TRY(walk(m, folder, after, depth, err));
     tb_file_list entries = {0};
     tb_status status = tb_volume_list(m->volume, folder, &entries, err);
+    if (status == TB_OK)
+        status = tb_sightings_add(&m->seen, folder, &entries, err);
     for (size_t i = 0; status == TB_OK && i < entries.count; i++) {
         const tb_file_entry *entry = &entries.items[i];
         if (name_matches(part, entry))
@@ -120,13 +128,69 @@ static tb_status match(matcher *m, const char *pattern, size_t *base_size, tb_er
     return folder ? walk_choices(m, folder, slash + 1, err) : tb_error_nomem(err);
 }
 
+/* Sets `*may_be_torn` if a whole commit could have passed while the folders were being listed. */
+static tb_status look(const tb_volume *volume, const char *pattern, tb_file_list *out,
+                      size_t *base_size, bool *may_be_torn, tb_error *err)
+{
+    matcher m = {volume, out};
+    tb_status status = match(&m, pattern, base_size, err);
+    tb_file_list_sort(out);
+    if (status == TB_OK)
+        status = tb_check_commits_finished(volume, out, &m.seen, err);
+    *may_be_torn = false;
+    for (size_t i = 0; m.seen.listed.count && !*may_be_torn && i < out->count; i++)
+        *may_be_torn = tb_shard_name_parse(out->items[i].name, &(tb_shard_name){0});
+    tb_sightings_deinit(&m.seen);
+    tb_arena_deinit(&m.arena);
+    return status;
+}
+
+static bool has_shards_of(const tb_file_list *files, const tb_file_list *others)
+{
+    for (size_t i = 0; i < others->count; i++) {
+        const tb_file_entry *other = &others->items[i],
+                            *file = tb_file_list_find(files, other->path);
+        if ((!file || file->info.revision != other->info.revision) &&
+            tb_shard_name_parse(other->name, &(tb_shard_name){0}))
+            return false;
+    }
+    return true;
+}
+
+/* A sink's files count once two looks in a row agree on them, with no commit under way between. */
+static tb_status look_until_settled(const tb_volume *volume, const char *pattern, tb_file_list *out,
+                                    size_t *base_size, tb_file_list *earlier, tb_error *err)
+{
+    for (int looks = 1;; looks++) {
+        bool may_be_torn;
+        tb_status status = look(volume, pattern, out, base_size, &may_be_torn, err);
+        if (status == TB_OK &&
+            (!may_be_torn || (has_shards_of(out, earlier) && has_shards_of(earlier, out))))
+            return TB_OK;
+        if (status == TB_OK && looks == MAX_LOOKS)
+            return tb_error_set(err, TB_IO, "the files of %s keep changing while they are listed",
+                                pattern);
+        if (status != TB_OK && (status != TB_EXISTS || looks == MAX_LOOKS))
+            return status == TB_EXISTS ? TB_INVALID : status;
+        tb_file_list_deinit(earlier);
+        if (status == TB_OK) {
+            *earlier = *out;
+            *out = (tb_file_list){0};
+        } else { /* Most commits take a moment. */
+            tb_file_list_deinit(out);
+            tb_clock_sleep_ms(FIRST_PAUSE_MS * (int64_t)looks);
+        }
+    }
+}
+
 tb_status tb_match_files(tb_storage *storage, const char *pattern, tb_file_list *out,
                          size_t *base_size, tb_error *err)
 {
-    matcher m = {.out = out};
-    TB_TRY(tb_storage_find(storage, pattern, &m.volume, err));
-    tb_status status = match(&m, pattern, base_size, err);
-    tb_arena_deinit(&m.arena);
-    tb_file_list_sort(out);
+    const tb_volume *volume;
+    TB_TRY(tb_storage_find(storage, pattern, &volume, err));
+    tb_file_list earlier = {0};
+    tb_file_list_deinit(out);
+    tb_status status = look_until_settled(volume, pattern, out, base_size, &earlier, err);
+    tb_file_list_deinit(&earlier);
     return status;
 }

@@ -78,6 +78,18 @@ tb_status tb_volume_list(const tb_volume *volume, const char *folder, tb_file_li
     return status == TB_NOT_FOUND ? TB_OK : status;
 }
 
+tb_status tb_volume_write(const tb_volume *volume, const char *path, tb_bytes content,
+                          tb_error *err)
+{
+    void *file;
+    TB_TRY(volume->calls.create(volume->self, path, &file, err));
+    tb_status status = volume->calls.append(file, content, err);
+    if (status == TB_OK)
+        status = volume->calls.finish(file, err);
+    volume->calls.close(file);
+    return status;
+}
+
 void tb_volume_discard(const tb_volume *volume, tb_file_list *files)
 {
     tb_error ignored;

@@ -268,3 +268,17 @@ def test_a_number_that_would_read_back_as_null_is_refused(runner, service, tmp_p
     sink = service.transform("write_csv", path=tmp_path / "part", null_value="2")
     with pytest.raises(RuntimeError, match="column 'value': '2' would read back as null"):
         runner.run(lambda p: sequence(p, service, 3, ["value"]) | sink)
+
+
+def test_a_partition_value_that_is_too_long_for_a_folder_changes_nothing(runner, service, tmp_path):
+    def run(*keys):
+        sink = service.transform(
+            "write_csv", path=f"{tmp_path}/", partition_by=["k"], overwrite=True
+        )
+        rows = [(key, len(keys)) for key in keys]
+        runner.run(lambda p: support.typed_rows(p, {"k": str, "n": int}, rows) | sink)
+
+    run("a")
+    with pytest.raises(RuntimeError, match="longer than 255 bytes"):
+        run("a", "z" * 254)
+    assert read("read_csv", tmp_path) == [{"n": 1, "k": "a"}]

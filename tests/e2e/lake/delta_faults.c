@@ -87,6 +87,12 @@ int fsync(int fd)
     return NEXT(fsync)(fd);
 }
 
+int unlinkat(int folder, const char *path, int flags)
+{
+    step("remove", path);
+    return NEXT(unlinkat)(folder, path, flags);
+}
+
 int renameat(int from_folder, const char *from, int to_folder, const char *to)
 {
     step("rename", to);

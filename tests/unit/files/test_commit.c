@@ -189,8 +189,8 @@ static void test_a_retry_never_takes_anothers_file_of_the_same_size_for_its_own(
     job self;
     tb_error err;
     prepare(&self, *state, "part", "false");
-    /* Just enough to leave the note of intent. */
-    assert_fails(commit(&self, 2, &err), "killed");
+    /* Just enough to take the lease and leave the note of intent. */
+    assert_fails(commit(&self, 4, &err), "killed");
     write_file(state, "part-00000-of-00003.csv", tb_name_bytes("t\nold\n"));
     assert_fails(commit(&self, INT32_MAX, &err), "File exists");
     rig_deinit(&self.rig);
