@@ -13,10 +13,11 @@ RUN apt-get update \
  && awk '$1 == "build" {print $2}' scripts/packages.txt \
   | xargs apt-get install -y --no-install-recommends ca-certificates ccache python3-pip
 
-# The same Arrow as the Python wheel's.
+# The same Arrow and librdkafka as the Python wheel's.
 COPY pyproject.toml ./
-RUN pip install --no-cache-dir --no-compile --no-deps --only-binary :all: --target /arrow \
-      "$(grep -o 'pyarrow==[0-9.]*' pyproject.toml)"
+RUN pip install --no-cache-dir --no-compile --no-deps --only-binary :all: --target /wheels \
+      "$(grep -o 'pyarrow==[0-9.]*' pyproject.toml)" \
+      "$(grep -o 'confluent-kafka==[0-9.]*' pyproject.toml)"
 
 COPY . ./
 ARG CMAKE_ARGS=
@@ -25,7 +26,7 @@ RUN --mount=type=cache,target=/var/cache/ccache \
     export LANG=C.UTF-8 CCACHE_BASEDIR=/src \
       CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache \
  && cmake -S . -B build -G Ninja -DTIEBEAM_TESTS=OFF -DTIEBEAM_TEST_KIT=OFF \
-      -DTIEBEAM_PYARROW=/arrow/pyarrow ${CMAKE_ARGS} \
+      -DTIEBEAM_PYARROW=/wheels/pyarrow -DTIEBEAM_CONFLUENT_KAFKA=/wheels ${CMAKE_ARGS} \
  && cmake --build build --parallel "$(nproc)" \
  && cmake --install build --prefix /out --strip
 
@@ -34,8 +35,8 @@ WORKDIR /out
 RUN mkdir debian && touch debian/control \
  && needs() { dpkg-shlibdeps -O --ignore-missing-info "$@" | cut -d= -f2-; } \
  && needs bin/tiebeam >/core.depends \
- && needs -l/out/lib/tiebeam/arrow lib/tiebeam/*.so lib/tiebeam/arrow/adapter.so \
-      >/full.depends \
+ && needs -l/out/lib/tiebeam/arrow -l/out/lib/tiebeam/rdkafka \
+      lib/tiebeam/*.so lib/tiebeam/arrow/adapter.so >/full.depends \
  && test -s /core.depends -a -s /full.depends
 
 

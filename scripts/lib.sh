@@ -130,7 +130,7 @@ build_optimised() {
 
 build_sanitized() {
   listed_packages build test
-  python_environment # For Arrow, and for Beam's coder examples.
+  python_environment # For Arrow, librdkafka and Beam's coder examples.
   cmake_build build-asan -DCMAKE_BUILD_TYPE=Debug -DTIEBEAM_SANITIZE=address,undefined \
     -DTIEBEAM_WERROR=ON
 }
@@ -141,8 +141,8 @@ build_thread_sanitized() {
     -DTIEBEAM_SANITIZE=thread -DTIEBEAM_TESTS=OFF
 }
 
-# The program and the Python package. The build takes Arrow from .venv, so it must come last; the
-# first time, all the rest of it compiles during the download.
+# The program and the Python package. The build takes Arrow and librdkafka from .venv, so it must
+# come last; the first time, all the rest of it compiles during the download.
 prepare() {
   if [[ ! -d .venv ]]; then
     listed_packages build # Here, so that sudo asks for its password before anything else prints.

@@ -45,10 +45,11 @@ suite() {
       prepare_runner "$1"
       run_pytest tests/e2e --runner "$1"
       ;;
-    packages)
-      listed_packages container sql
+    container | packages)
+      listed_packages container
+      [[ $1 != packages ]] || listed_packages sql
       prepare_runner kafka
-      run_pytest tests/e2e/packages
+      run_pytest "tests/e2e/$1"
       ;;
     java | go | kafka)
       [[ $1 != kafka ]] || prepare_runner kafka

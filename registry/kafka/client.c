@@ -56,6 +56,11 @@ tb_status tb_kafka_open(tb_kafka_client *client, tb_host *host, const tb_kafka_o
                                   conf, client->trouble, sizeof client->trouble);
     if (!client->handle) {
         rd_kafka_conf_destroy(conf);
+        if (strstr(client->trouble, "No provider for SASL mechanism GSSAPI"))
+            snprintf(client->trouble, sizeof client->trouble,
+                     "'sasl.mechanism' is GSSAPI unless it is set, and this librdkafka has no "
+                     "Kerberos: to use the system's, start Tiebeam with "
+                     "LD_PRELOAD=librdkafka.so.1");
         return tb_kafka_fail(client, RD_KAFKA_RESP_ERR__INVALID_ARG, err, "starting a client");
     }
     rd_kafka_set_log_queue(client->handle, NULL);

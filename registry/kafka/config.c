@@ -1,5 +1,7 @@
 #include "kafka/config.h"
 
+#include <unistd.h>
+
 static const tb_setting shared_settings[] = {
     {"client.id", "tiebeam"},
     {"log.queue", "true"},
@@ -26,7 +28,10 @@ static const tb_setting consumer_settings[] = {
 static const tb_setting producer_settings[] = {
     {"enable.idempotence", "true"},
     {"partitioner", "murmur2_random"},
-    {"queue.buffering.max.kbytes", "65536"},
+    /* As large a record as a consumer takes, so that the topic's limit decides, and a queue that
+     * holds one. Batches are still cut at `batch.size`. */
+    {"message.max.bytes", "100000000"},
+    {"queue.buffering.max.kbytes", "98304"},
     {0},
 };
 
@@ -42,6 +47,8 @@ static const struct {
     {"enable.partition.eof", "a read depends on it"},
     {"log.queue", "logs go to the runner"},
     {"transactional.id", "writes are not transactional"},
+    {"test.mock.num.brokers", "it would replace the brokers"},
+    {"internal.termination.signal", "it would signal the worker"},
     {"plugin.library.paths", "it would load code"},
     {"ssl.engine.location", "it would load code"},
     {"ssl.providers", "it would load code"},
@@ -106,6 +113,12 @@ static tb_status set_for_user(tb_host *host, rd_kafka_conf_t *conf, const char *
     if (ends_with(name, ".url") && !is_web && tb_is_confined(host))
         return tb_error_set(err, TB_INVALID,
                             "under --allow-path, '%s' must start with https:// or http://", name);
+    if (ends_with(name, ".metadata.authentication.type") && strcmp(value, "none") != 0 &&
+        tb_is_confined(host))
+        return tb_error_set(err, TB_INVALID,
+                            "under --allow-path, '%s' cannot be set: it would give the brokers "
+                            "this machine's cloud identity",
+                            name);
     if (!names_file(name, value))
         return set(conf, name, value, err);
     tb_real_path real;
@@ -136,15 +149,43 @@ static tb_status set_servers(rd_kafka_conf_t *conf, tb_strings servers, tb_error
     return status;
 }
 
+/* For a property that some builds of librdkafka lack, and have no need of. */
+static void set_if_known(rd_kafka_conf_t *conf, const char *name, const char *value)
+{
+    rd_kafka_conf_set(conf, name, value, NULL, 0);
+}
+
+/* Confluent's build ignores OpenSSL's variables, and for a token endpoint it knows only Red Hat's
+ * path. */
+static void trust_system(rd_kafka_conf_t *conf, const tb_kafka_options *options)
+{
+    const char *const places[] = {getenv("SSL_CERT_FILE"), getenv("SSL_CERT_DIR"),
+                                  "/etc/ssl/certs/ca-certificates.crt",
+                                  "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"};
+    for (size_t i = 0; i < TB_COUNT(places); i++) {
+        if (!places[i] || access(places[i], R_OK) != 0)
+            continue;
+        if (!tb_kafka_config_get(options, "ssl.ca.pem"))
+            set_if_known(conf, "ssl.ca.location", places[i]);
+        if (!tb_kafka_config_get(options, "https.ca.pem"))
+            set_if_known(conf, "https.ca.location", places[i]);
+        return;
+    }
+}
+
 static tb_status set_defaults(rd_kafka_conf_t *conf, const tb_kafka_options *options,
                               tb_kafka_role role, tb_error *err)
 {
-    /* Otherwise the principal and keytab are pasted into a shell command. A build without Kerberos
-     * may refuse the property, which is as good. */
-    rd_kafka_conf_set(conf, "sasl.kerberos.min.time.before.relogin", "0", NULL, 0);
+    /* Otherwise the principal and keytab are pasted into a shell command. */
+    set_if_known(conf, "sasl.kerberos.min.time.before.relogin", "0");
+    trust_system(conf, options);
     TB_TRY(set_all(conf, shared_settings, err));
-    if (role != TB_KAFKA_WRITER)
+    if (role != TB_KAFKA_WRITER) {
+        /* Otherwise a partition whose queue was full rests for a second, however soon it empties.
+         */
+        set_if_known(conf, "fetch.queue.backoff.ms", "5");
         return set_all(conf, consumer_settings, err);
+    }
     char outage_ms[16];
     snprintf(outage_ms, sizeof outage_ms, "%d", tb_kafka_ms(options->max_outage_seconds));
     TB_TRY(set(conf, "message.timeout.ms", outage_ms, err));
@@ -207,9 +248,12 @@ const char *tb_kafka_config_get(const tb_kafka_options *options, const char *nam
     return NULL;
 }
 
-static bool is_secret(const char *name)
+static bool is_secret(const char *name, const char *value)
 {
-    static const char *const marks[] = {"password", "secret", "key.pem", "oauthbearer.config"};
+    static const char *const marks[] = {"password", "passphrase", "secret", "key.pem",
+                                        "oauthbearer.config"};
+    if (ends_with(name, ".url"))
+        return strpbrk(value, "@?") != NULL;
     for (size_t i = 0; i < TB_COUNT(marks); i++)
         if (strstr(name, marks[i]))
             return true;
@@ -221,7 +265,7 @@ void tb_kafka_hide_secrets(const tb_kafka_options *options, char *text)
     for (size_t i = 0; i < options->config.count; i++) {
         const char *secret = options->config.values[i];
         size_t size = strlen(secret);
-        if (size == 0 || !is_secret(options->config.keys[i]))
+        if (size == 0 || !is_secret(options->config.keys[i], secret))
             continue;
         /* One star, so that the length stays secret too. */
         for (char *at = text; (at = strstr(at, secret)); *at++ = '*')

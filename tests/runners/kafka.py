@@ -5,11 +5,13 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from runners import oidc
 from runners.java import java
 from runners.processes import LOOPBACK, free_port, running, scratch_folder
 
 USER = "tiebeam"
 PASSWORD = "s3cr3t-pass"
+SCRAM_MECHANISMS = ("SCRAM-SHA-256", "SCRAM-SHA-512")
 
 _SETTINGS = {
     "process.roles": "broker,controller",
@@ -27,30 +29,49 @@ _SETTINGS = {
     "log.retention.ms": "-1",
     "log.cleaner.backoff.ms": "200",
     "log.cleaner.dedupe.buffer.size": "4000000",
-    "sasl.enabled.mechanisms": "PLAIN",
+    "sasl.enabled.mechanisms": ",".join(("PLAIN", *SCRAM_MECHANISMS, "OAUTHBEARER")),
     "listener.name.secure.plain.sasl.jaas.config": (
         "org.apache.kafka.common.security.plain.PlainLoginModule required "
         f'user_{USER}="{PASSWORD}";'
     ),
+    **{
+        f"listener.name.secure.{mechanism.lower()}.sasl.jaas.config": (
+            "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+        )
+        for mechanism in SCRAM_MECHANISMS
+    },
+    "listener.name.secure.oauthbearer.sasl.jaas.config": (
+        "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required;"
+    ),
+    "listener.name.secure.oauthbearer.sasl.server.callback.handler.class": (
+        "org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallbackHandler"
+    ),
+    "sasl.oauthbearer.expected.audience": oidc.AUDIENCE,
+    "sasl.oauthbearer.expected.issuer": oidc.ISSUER,
     "ssl.keystore.type": "PEM",
     "ssl.keystore.location": "keystore.pem",
 }
 
 
 class Broker:
-    """`address` is open to all. `secure_address` wants TLS, and the user's password."""
+    """`address` is open to all. `secure_address` wants TLS, and either the user's password or a
+    token that is signed with `key`."""
 
     def __init__(self, folder: Path, stack: contextlib.ExitStack) -> None:
         self.address = f"{LOOPBACK}:{free_port()}"
         self.secure_address = f"{LOOPBACK}:{free_port()}"
         self.certificate = folder / "certificate.pem"
+        self.key = folder / "key.pem"
+        self._key_set = folder / "jwks.json"
         self._folder = folder
         self._stack = stack
         self._make_certificate()
+        self._key_set.write_text(oidc.key_set(self.key))
         self._format_storage()
 
     def start(self) -> None:
-        command = java("kafka", self._folder, "kafka.Kafka", "server.properties")
+        allowed = f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={self._key_set.as_uri()}"
+        command = java("kafka", self._folder, allowed, "kafka.Kafka", "server.properties")
         process = self._stack.enter_context(running("kafka", command, self._folder))
         for address in (self.address, self.secure_address):
             process.wait_for_port(int(address.rpartition(":")[2]))
@@ -67,9 +88,10 @@ class Broker:
     def _make_certificate(self) -> None:
         request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2"]
         subject = ["-subj", f"/CN={LOOPBACK}", "-addext", f"subjectAltName=IP:{LOOPBACK}"]
-        self._run(*request, *subject, "-keyout", "key.pem", "-out", str(self.certificate))
-        key = (self._folder / "key.pem").read_text()
-        (self._folder / "keystore.pem").write_text(key + self.certificate.read_text())
+        self._run(*request, *subject, "-keyout", str(self.key), "-out", str(self.certificate))
+        (self._folder / "keystore.pem").write_text(
+            self.key.read_text() + self.certificate.read_text()
+        )
 
     def _format_storage(self) -> None:
         controller = f"{LOOPBACK}:{free_port()}"
@@ -78,10 +100,12 @@ class Broker:
             "listeners": f"{listeners},CONTROLLER://{controller}",
             "advertised.listeners": listeners,
             "controller.quorum.voters": f"1@{controller}",
+            "sasl.oauthbearer.jwks.endpoint.url": self._key_set.as_uri(),
         }
         lines = (f"{name}={value}\n" for name, value in settings.items())
         (self._folder / "server.properties").write_text("".join(lines))
         flags = ["--cluster-id", "dGllYmVhbS10ZXN0cy0wMQ", "--config", "server.properties"]
+        flags += [f"--add-scram={m}=[name={USER},password={PASSWORD}]" for m in SCRAM_MECHANISMS]
         self._run(*java("kafka", self._folder, "kafka.tools.StorageTool", "format", *flags))
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import tiebeam
 from e2e.conformance import orders
-from runners import containers
+from runners import containers, kafka
 from runners.processes import running, scratch_folder
 from support.machine import missing
 from support.pipelines import Runner
@@ -92,6 +92,24 @@ def assert_sql_works(service, url):
         service,
         lambda **here: tiebeam.WriteSql(url=url, table="shipped", mode="create", **here),
         lambda **here: tiebeam.ReadSql(url=url, table="shipped", **here),
+    )
+
+
+def assert_kafka_works(service, broker, topic):
+    """With SCRAM, in which a librdkafka that is too old fails."""
+    login = {
+        "security.protocol": "SASL_SSL",
+        "ssl.ca.pem": broker.certificate.read_text(),
+        "sasl.mechanism": "SCRAM-SHA-512",
+        "sasl.username": kafka.USER,
+        "sasl.password": kafka.PASSWORD,
+    }
+    as_json = {"bootstrap_servers": broker.secure_address, "format": "json"}
+    whole = {"topics": topic, "schema": "id BIGINT, name STRING", "ending_offsets": "latest"}
+    assert_round_trip(
+        service,
+        lambda **here: tiebeam.WriteKafka(topic=topic, producer_config=login, **as_json, **here),
+        lambda **here: tiebeam.ReadKafka(consumer_config=login, **whole, **as_json, **here),
     )
 
 

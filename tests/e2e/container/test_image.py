@@ -12,6 +12,7 @@ import yaml
 
 import support
 import tiebeam
+from e2e.kafka.conftest import broker, witness  # noqa: F401
 from runners import containers, debian
 from runners.processes import free_port, output_of
 from support import shipping
@@ -65,13 +66,14 @@ def test_only_the_full_image_has_connectors(engine, images):
     assert {"read_sql", "read_kafka", "read_delta"} <= full - core
 
 
-def test_the_full_image_runs_sql_and_delta(engine, images, shared):
+def test_the_full_image_runs_sql_delta_and_kafka(engine, images, shared, broker, witness):  # noqa: F811
     with (
         engine.command(images["full"], [shared]) as container,
         shipping.serving([*container, *ON_A_FREE_PORT]) as service,
     ):
         shipping.assert_sql_works(service, shipping.empty_sqlite(shared))
         shipping.assert_delta_works(service, shared / "table")
+        shipping.assert_kafka_works(service, broker, witness.topic())
 
 
 def test_it_keeps_nothing_of_this_machines_package_sources(engine, images):

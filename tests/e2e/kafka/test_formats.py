@@ -208,6 +208,22 @@ def test_bad_records_fail_the_job_or_go_to_their_own_output(runner, witness):
     assert [failed["value"] for _, failed, _ in sorted(rows["bad"], key=lambda r: r[2])] == bad
 
 
+@pytest.mark.parametrize(
+    ("size", "config"), [(1_020_000, {}), (5_000_000, {"max.message.bytes": 6_000_000})]
+)
+def test_any_record_that_the_topic_takes_is_copied(runner, witness, size, config):
+    source, copy = witness.topic(config=config), witness.topic(config=config)
+    values = [b"s" * 100_000, b"L" * size, b"t" * 100_000]
+    producer = witness.producer(**{"message.max.bytes": 2 * size})
+    for value in values:
+        producer.produce(source, value)
+    assert producer.flush(60) == 0
+
+    runner.run(lambda p: p | read(witness, source, **ALL) | write(witness, copy))
+
+    assert sorted(record.value() for record in witness.records(copy)) == sorted(values)
+
+
 def test_an_empty_input_has_a_summary(runner, witness):
     topic = witness.topic()
     outcome = runner.run(lambda p: p | read(witness, topic, **ALL) | write(witness, topic))

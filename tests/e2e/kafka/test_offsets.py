@@ -43,12 +43,12 @@ def test_aborted_records_and_markers_are_passed_over(witness):
 
 
 def test_gaps_of_a_compacted_topic_are_no_loss(witness):
-    # One record fills a segment, and the last segment is never compacted.
-    config = {"cleanup.policy": "compact", "segment.bytes": 100, "min.cleanable.dirty.ratio": 0}
+    # Each record is late enough to start a segment, and the last segment is never compacted.
+    config = {"cleanup.policy": "compact", "segment.ms": 60_000, "min.cleanable.dirty.ratio": 0}
     topic = witness.topic(config=config)
     producer = witness.producer()
-    for key in "abbbbcccccd":
-        producer.produce(topic, key=key, value="x")
+    for hour, key in enumerate("abbbbcccccd", 1):
+        producer.produce(topic, key=key, value="x", timestamp=hour * 3_600_000)
         producer.flush()
     wait_until(lambda: [record.offset() for record in witness.records(topic)] == [0, 4, 9, 10])
 

@@ -111,6 +111,7 @@ def test_a_record_that_the_broker_rejects_fails_the_bundle(runner, witness):
         ({"consumer_config": {"sasl.jaas.config": "hunter2"}}, "JAAS"),
         ({"consumer_config": {"topic.auto.offset.reset": "latest"}}, "use 'starting_offsets'"),
         ({"consumer_config": {"plugin.library.paths": "hunter2"}}, "would load code"),
+        ({"consumer_config": {"test.mock.num.brokers": "1"}}, "would replace the brokers"),
         ({"consumer_config": {"sasl.password": "hunter2"}}, "without a 'security.protocol'"),
         ({"consumer_config": {"ssl.ca.location": "probe"}}, "without a 'security.protocol'"),
         ({"bootstrap_servers": f"me:hunter2@{NOWHERE}"}, "must list HOST:PORT"),

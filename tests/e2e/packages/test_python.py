@@ -8,7 +8,6 @@ import zipfile
 import pytest
 
 import support
-import tiebeam
 from e2e.kafka.conftest import broker, witness  # noqa: F401
 from e2e.lake.delta_helpers import their_ids, their_rows
 from e2e.sql.conftest import mariadb, postgres  # noqa: F401
@@ -53,10 +52,13 @@ def test_the_wheel_is_portable_and_has_each_librarys_licence(wheel):
     assert re.fullmatch(r"tiebeam-[\d.]+-py3-none-manylinux_[\w.]+\.whl", wheel.name)
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
-    for library in ("libgrpc", "libpq", "libmariadb", "librdkafka", "libsqlite3"):
+    for library in ("libgrpc", "libpq", "libmariadb", "libsqlite3"):
         assert any(name.startswith(f"tiebeam.libs/{library}") for name in names)
         assert any(f"/licenses/bundled/{library}" in name for name in names)
     assert {f"tiebeam/lib/tiebeam/arrow/{name}.txt" for name in ("LICENSE", "NOTICE")} <= set(names)
+    # Confluent's build, unless the builder's own is current.
+    assert any(re.search(r"/librdkafka-\w+\.so", name) for name in names)
+    assert any(re.search(r"/rdkafka/LICENSE$|/bundled/librdkafka", name) for name in names)
 
 
 @pytest.fixture
@@ -91,15 +93,7 @@ def test_in_a_bare_root_the_wheel_runs_delta(bare, shared):
     assert their_ids(shared / "table") == list(range(100))
 
 
-def test_in_a_bare_root_the_wheel_runs_kafka(bare, witness):  # noqa: F811
+def test_in_a_bare_root_the_wheel_runs_kafka(bare, broker, witness):  # noqa: F811
     topic = witness.topic()
-    as_json = {"bootstrap_servers": witness.address, "format": "json"}
-    whole = {"starting_offsets": "earliest", "ending_offsets": "latest"}
-    shipping.assert_round_trip(
-        bare,
-        lambda **here: tiebeam.WriteKafka(topic=topic, **as_json, **here),
-        lambda **here: tiebeam.ReadKafka(
-            topics=topic, schema="id BIGINT, name STRING", **whole, **as_json, **here
-        ),
-    )
+    shipping.assert_kafka_works(bare, broker, topic)
     assert len(witness.records(topic)) == 100

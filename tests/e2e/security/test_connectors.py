@@ -108,7 +108,16 @@ def expand_kafka(site, config):
     return expand_write(site, "write_kafka", producer_config=config, **options)
 
 
-@pytest.mark.parametrize("name", ["ssl.ca.location", "ssl.key.location", "sasl.kerberos.keytab"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ssl.ca.location",
+        "ssl.key.location",
+        "https.ca.location",
+        "sasl.kerberos.keytab",
+        "sasl.oauthbearer.assertion.file",
+    ],
+)
 def test_files_in_kafka_properties_are_confined(site, name):
     assert expand_kafka(site, {name: str(site.inside / "f")})
     with refused(site.outside / "f"):
@@ -119,6 +128,15 @@ def test_kafka_fetches_no_token_from_a_file(site):
     url = f"FILE://{site.outside}/secret.csv"  # In lower case it is a secret reference.
     with pytest.raises(RuntimeError, match=r"--allow-path.* must start with https://"):
         expand_kafka(site, {"sasl.oauthbearer.token.endpoint.url": url})
+
+
+def test_kafka_does_not_lend_the_machines_cloud_identity(site):
+    config = {
+        "sasl.oauthbearer.token.endpoint.url": f"http://127.0.0.1:{free_port()}/token",
+        "sasl.oauthbearer.metadata.authentication.type": "azure_imds",
+    }
+    with pytest.raises(RuntimeError, match=r"--allow-path.*cloud identity"):
+        expand_kafka(site, config)
 
 
 def test_an_object_stores_endpoint_cannot_be_a_file(site):

@@ -9,7 +9,7 @@
 
   <properties>
     <beam.version>2.77.0</beam.version>
-    <kafka.version>3.9.1</kafka.version>
+    <kafka.version>4.4.0</kafka.version>
     <spark.version>3.5.0</spark.version>
   </properties>
 
@@ -109,7 +109,7 @@
         <dependency>
           <groupId>org.apache.kafka</groupId>
           <artifactId>kafka-clients</artifactId>
-          <version>${kafka.version}</version>
+          <version>3.9.1</version>
         </dependency>
         <dependency>
           <groupId>org.postgresql</groupId>
