@@ -36,7 +36,11 @@ services:
     build:
       context: ..
       dockerfile: docker/Dockerfile
-    command: ["serve", "--pool-listen=127.0.0.1:8198", "--pool-token-file=/run/secrets/token"]
+    command:
+      - serve
+      - --pool-listen=127.0.0.1:8198
+      - --pool-token-file=/run/secrets/token
+      - --allow-user=9999 # Flink's user, in its image.
     network_mode: service:taskmanager
     secrets: [token]
     volumes:

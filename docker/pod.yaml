@@ -13,7 +13,11 @@ spec:
       image: tiebeam
       imagePullPolicy: IfNotPresent
       restartPolicy: Always
-      args: ["serve", "--pool-listen=127.0.0.1:8198", "--pool-token-file=/run/tiebeam/token"]
+      args:
+        - serve
+        - --pool-listen=127.0.0.1:8198
+        - --pool-token-file=/run/tiebeam/token
+        - --allow-user=9999 # Flink's user, in its image.
       # The kubelet's own gRPC probe dials the pod's address, and the service is on loopback.
       startupProbe:
         exec: {command: ["tiebeam", "health"]}

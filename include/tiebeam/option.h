@@ -42,7 +42,8 @@ enum {
      * refused. */
     TB_OPT_PATH = 1 << 1,
     /* Never shown. A string or map value of the form env:NAME or file:PATH travels as that
-     * reference, and is resolved in each process that uses it. */
+     * reference, and is resolved in each process that uses it. Any other stays out of the pipeline
+     * when the service's own pool runs it, unless `expand` copies it into `params`. */
     TB_OPT_SECRET = 1 << 2,
     TB_OPT_POSITIVE = 1 << 3,
     TB_OPT_NOT_NEGATIVE = 1 << 4,

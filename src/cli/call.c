@@ -1,5 +1,14 @@
 #include "call.h"
 
+/* Every user can read a process's arguments for as long as it runs. */
+static void blot_out_secrets(const tb_entry *entry, const tb_setting *settings, size_t count)
+{
+    for (const tb_option *option = entry->transform.options; option->name; option++)
+        for (size_t i = 0; option->flags & TB_OPT_SECRET && i < count; i++)
+            if (strcmp(settings[i].name, option->name) == 0)
+                memset((char *)settings[i].value, '*', strlen(settings[i].value));
+}
+
 tb_status tb_cli_read_call(const tb_invocation *call, const tb_registry *registry, tb_arena *arena,
                            const tb_entry **entry, tb_config *config, tb_error *err)
 {
@@ -21,5 +30,6 @@ tb_status tb_cli_read_call(const tb_invocation *call, const tb_registry *registr
             return tb_error_nomem(err);
     }
     tb_status status = tb_options_parse(*entry, settings, count, arena, config, err);
+    blot_out_secrets(*entry, settings, count);
     return status == TB_OK ? TB_OK : tb_error_wrap(err, status, "%s", (*entry)->transform.name);
 }

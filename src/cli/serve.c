@@ -38,6 +38,12 @@ static const tb_flag flags[] = {
     {.name = "tls-client-ca",
      .value = "FILE",
      .doc = "Mutual TLS: admit only callers with a certificate from this authority."},
+    {.name = TB_ALLOW_USER_FLAG,
+     .value = "USER",
+     .variable = "TIEBEAM_ALLOW_USER",
+     .repeats = true,
+     .doc = "Another local user who may call the service and its pool, and so act as this user: a "
+            "name, an id, or `" TB_ANY_USER "`. Repeatable, or separated by commas."},
     TB_ACCESS_FLAGS,
     {.name = "insecure",
      .doc = "Listen beyond loopback with no mutual TLS or token. Whoever connects can act as this "
@@ -58,7 +64,11 @@ static const tb_flag flags[] = {
     {.name = "max-requests",
      .value = "N",
      .fallback = "64",
-     .doc = "How many calls may be in flight on --listen."},
+     .doc = "How many calls on --listen are answered at once."},
+    {.name = "max-queued-requests",
+     .value = "N",
+     .fallback = "1024",
+     .doc = "How many more may wait their turn."},
     {.name = "max-workers",
      .value = "N",
      .fallback = "256",
@@ -114,18 +124,21 @@ static tb_status start(const tb_invocation *call, service *self, tb_error *err)
 {
     raise_open_file_limit();
     tb_environment *environment = &self->settings.environment;
+    bool uses_own_pool = environment->kind == TB_ENVIRONMENT_EXTERNAL && !environment->endpoint;
     if (self->settings.runs_pool) {
         tb_pool_config config = {tb_flag_text(call, "pool-listen"), environment->token,
-                                 (size_t)self->settings.max_workers, self->registry};
+                                 (size_t)self->settings.max_workers, self->registry,
+                                 self->settings.listener.users};
         TB_TRY(tb_pool_open(&config, &self->pool, err));
         const char *address = tb_rpc_server_address(tb_pool_server(self->pool));
         tb_log_stderr(tb_flag_is_set(call, "pool-listen") ? TB_LOG_INFO : TB_LOG_DEBUG,
                       "worker pool on %s", address);
-        if (environment->kind == TB_ENVIRONMENT_EXTERNAL && !environment->endpoint)
+        if (uses_own_pool)
             environment->endpoint = address;
     }
     TB_TRY(tb_environment_pack(environment, &self->packed_environment, err));
-    self->expander = (tb_expander){self->registry, tb_buffer_bytes(&self->packed_environment)};
+    self->expander = (tb_expander){self->registry, tb_buffer_bytes(&self->packed_environment),
+                                   .holds_secrets = uses_own_pool};
     TB_TRY(tb_service_open(&self->settings.listener, &self->expander, &self->artifacts,
                            &self->server, err));
     if (tb_flag_is_set(call, "metrics-listen"))

@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "rpc/address.h"
 #include "tls_flags.h"
+#include "users.h"
 
 enum {
     /* A request from Java holds the caller's whole pipeline so far. */
@@ -114,9 +115,12 @@ static tb_status configure_operation(const tb_invocation *call, tb_serve_setting
 static tb_status configure_listener(const tb_invocation *call, tb_serve_settings *self,
                                     tb_error *err)
 {
-    int64_t max_calls;
+    int64_t max_calls, max_queued_calls;
     TB_TRY(read_number(call, "max-requests", 1, &max_calls, err));
+    TB_TRY(read_number(call, "max-queued-requests", 0, &max_queued_calls, err));
+    TB_TRY(tb_cli_read_users(call, &self->arena, &self->listener.users, err));
     self->listener.max_calls = (size_t)max_calls;
+    self->listener.max_queued_calls = (size_t)max_queued_calls;
     self->listener.max_request_bytes = MAX_REQUEST_BYTES;
     if (tb_flag_is_set(call, "tls-client-ca") && !tb_flag_is_set(call, "tls-cert"))
         return tb_error_set(err, TB_USAGE, "--tls-client-ca needs --tls-cert and --tls-key");

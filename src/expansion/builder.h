@@ -33,6 +33,7 @@ typedef struct tb_build {
     tb_subgraph subgraph;
     tb_scope scope;
     bool references_only; /* Refuses a secret that would be stored as it is. */
+    bool holds_secrets;   /* Stores a handle in its place. */
     tb_table nodes;       /* By address, to tell them from pointers that a plugin made up. */
 } tb_build;
 

@@ -1,14 +1,15 @@
-/* Beam's expansion service without its transport: serialised messages in and out. Calls share no
- * state, so any number of threads may use one expander. */
+/* Beam's expansion service without its transport: serialised messages in and out. Any number of
+ * threads may use one expander. */
 #ifndef TB_EXPANSION_EXPANSION_H
 #define TB_EXPANSION_EXPANSION_H
 
 #include "plugin/registry.h"
 
-/* Both members are borrowed. */
+/* Its members are borrowed. */
 typedef struct tb_expander {
     const tb_registry *registry;
     tb_bytes environment; /* From tb_environment_pack. Every leaf runs in it. */
+    bool holds_secrets;   /* This process runs the leaves, so they need only handles to secrets. */
 } tb_expander;
 
 /* Appends the ExpansionResponse to an ExpansionRequest. A fault in the request becomes the

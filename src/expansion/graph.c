@@ -284,6 +284,8 @@ tb_status tb_frame_run(tb_frame *frame, tb_node *const *inputs, tb_error *err)
     if (build->references_only)
         TB_TRY(tb_options_require_references(entry, &frame->config, err));
     TB_TRY(tb_options_bind(entry, &frame->config, draft->arena, &frame->graph.options, err));
+    if (build->holds_secrets)
+        TB_TRY(tb_options_hold_secrets(entry, &frame->config, draft->arena, err));
     tb_display_options(frame, frame->place.composite);
 
     tb_error_format(err, "its `expand` failed and gave no message");

@@ -117,7 +117,6 @@ tb_status tb_call_spec(const tb_entry *entry, const tb_config *config, tb_arena 
     return status == TB_OK ? tb_draft_check(&draft, err) : status;
 }
 
-/* The composite keeps the transform's URN and options, from which it can be expanded again. */
 static tb_status open_root(tb_frame *root, const Beam__ExpansionRequest *request, tb_error *err)
 {
     tb_subgraph *subgraph = &root->build->subgraph;
@@ -135,7 +134,7 @@ static tb_status open_root(tb_frame *root, const Beam__ExpansionRequest *request
     composite->unique_name = is_anonymous ? own : given;
     const char *prefix = is_anonymous ? own : tb_draft_text(draft, "%s/%s", given, own);
     root->place = (tb_place){root, composite, prefix, name};
-    return tb_call_spec(root->entry, &root->config, draft->arena, &composite->spec, err);
+    return TB_OK;
 }
 
 static tb_status build_root(tb_frame *root, const sent_call *call,
@@ -147,6 +146,9 @@ static tb_status build_root(tb_frame *root, const sent_call *call,
     TB_TRY(open_root(root, request, err));
     TB_TRY(tb_inputs_connect(root, request, &inputs, err));
     TB_TRY(tb_frame_run(root, inputs, err));
+    /* The composite keeps the transform's URN and options, from which it can be expanded again. */
+    TB_TRY(tb_call_spec(root->entry, &root->config, subgraph->draft.arena,
+                        &root->place.composite->spec, err));
     TB_TRY(tb_outputs_publish(root, request, err));
     TB_TRY(tb_draft_check(&subgraph->draft, err));
     return tb_subgraph_validate(subgraph->response, request, err);
@@ -167,7 +169,7 @@ tb_status tb_expand_request(const tb_expander *expander, const Beam__ExpansionRe
                             tb_error *err)
 {
     sent_call call;
-    tb_build build = {.references_only = references_only};
+    tb_build build = {.references_only = references_only, .holds_secrets = expander->holds_secrets};
     tb_frame root = {.build = &build};
     TB_TRY(check_names(request, err));
     TB_TRY(read_call(request->transform->spec, arena, &call, err));

@@ -8,6 +8,7 @@
 
 #include "base/names.h"
 #include "data/type_text.h"
+#include "plugin/secrets.h"
 
 static const tb_field strings[] = {{"", {TB_STRING}}, {"", {TB_STRING}}};
 static const tb_field error_handling[] = {{"output", {TB_STRING}}};
@@ -54,7 +55,8 @@ uint32_t tb_option_choice(const tb_option *option, const char *text)
 
 bool tb_is_secret_reference(const char *text)
 {
-    return strncmp(text, "env:", 4) == 0 || strncmp(text, "file:", 5) == 0;
+    return strncmp(text, "env:", 4) == 0 || strncmp(text, "file:", 5) == 0 ||
+           tb_is_secret_handle(text);
 }
 
 static tb_status wrong_type(const tb_option *option, const tb_type *type, tb_error *err)

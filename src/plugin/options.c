@@ -3,6 +3,7 @@
 #include "base/names.h"
 #include "data/type.h"
 #include "plugin/option_value.h"
+#include "plugin/secrets.h"
 
 static tb_status in_option(const tb_option *option, tb_status status, tb_error *err)
 {
@@ -167,5 +168,44 @@ tb_status tb_options_require_references(const tb_entry *entry, const tb_config *
                                 "env:NAME or file:PATH",
                                 option->name);
     }
+    return TB_OK;
+}
+
+static tb_status hold_strings(const tb_type *type, tb_value *value, tb_arena *arena, tb_error *err)
+{
+    if (value->is_null)
+        return TB_OK;
+    if (type->kind == TB_STRING && !tb_is_secret_reference(value->data)) {
+        const char *handle;
+        TB_TRY(tb_secrets_hold(value->data, arena, &handle, err));
+        *value = tb_text(handle);
+    }
+    if (!tb_kind_is_nested(type->kind))
+        return TB_OK;
+    tb_value *items = tb_arena_array(arena, value->size, sizeof *items);
+    if (!items)
+        return tb_error_nomem(err);
+    for (uint32_t i = 0; i < value->size; i++) {
+        items[i] = value->items[i];
+        if (type->kind != TB_MAP || i % 2)
+            TB_TRY(hold_strings(tb_item_type(type, i), &items[i], arena, err));
+    }
+    value->items = items;
+    return TB_OK;
+}
+
+tb_status tb_options_hold_secrets(const tb_entry *entry, tb_config *config, tb_arena *arena,
+                                  tb_error *err)
+{
+    tb_value *values = tb_arena_array(arena, entry->option_count, sizeof *values);
+    if (!values)
+        return tb_error_nomem(err);
+    for (size_t i = 0; i < entry->option_count; i++) {
+        const tb_option *option = &entry->transform.options[i];
+        values[i] = config->row.items[i];
+        if (option->flags & TB_OPT_SECRET && option->type != TB_OPT_CHOICE)
+            TB_TRY(hold_strings(&config->type.fields[i].type, &values[i], arena, err));
+    }
+    config->row.items = values;
     return TB_OK;
 }

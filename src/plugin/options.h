@@ -39,4 +39,8 @@ TB_MUST_CHECK tb_status tb_options_bind(const tb_entry *entry, const tb_config *
 TB_MUST_CHECK tb_status tb_options_require_references(const tb_entry *entry,
                                                       const tb_config *config, tb_error *err);
 
+/* Replaces each such secret of a canonical row with a handle; see secrets.h. */
+TB_MUST_CHECK tb_status tb_options_hold_secrets(const tb_entry *entry, tb_config *config,
+                                                tb_arena *arena, tb_error *err);
+
 #endif

@@ -6,6 +6,7 @@
 #include "plugin/access.h"
 #include "plugin/option_value.h"
 #include "plugin/options.h"
+#include "plugin/secrets.h"
 
 enum {
     LARGEST_SECRET_BYTES = 1 << 20
@@ -52,6 +53,8 @@ static tb_status check_path(const char *path, tb_error *err)
 static tb_status resolve_secret(const char *reference, tb_arena *arena, const char **out,
                                 tb_error *err)
 {
+    if (tb_is_secret_handle(reference))
+        return tb_secrets_find(reference, arena, out, err);
     const char *target = strchr(reference, ':') + 1;
     if (reference[0] == 'f')
         return read_secret_file(target, arena, out, err);

@@ -2,6 +2,7 @@
 #ifndef TB_RPC_SERVER_H
 #define TB_RPC_SERVER_H
 
+#include "rpc/gate.h"
 #include "rpc/rpc.h"
 #include "rpc/stats.h"
 #include "rpc/tls.h"
@@ -23,9 +24,11 @@ bool tb_rpc_await_hang_up(tb_rpc_call *call, int64_t timeout_ms);
 
 typedef struct tb_rpc_listener {
     const char *address; /* HOST:PORT, where port 0 picks one, or unix:PATH. */
-    size_t max_calls;    /* In flight, besides health checks. Any more are refused. */
+    size_t max_calls;    /* Answered at once, besides health checks. */
     int max_request_bytes;
-    tb_tls tls; /* Plaintext without a certificate. */
+    tb_tls tls;              /* Plaintext without a certificate. */
+    size_t max_queued_calls; /* That wait their turn. Any more are refused. */
+    tb_users users; /* Who else may call a local address that has no mutual TLS. Borrowed. */
 } tb_rpc_listener;
 
 typedef struct tb_rpc_server tb_rpc_server;

@@ -5,7 +5,7 @@ const int64_t tb_rpc_latency_bounds_us[] = {250,    1000,   2500,    5000,    10
 
 const char *const tb_rpc_outcome_names[] = {
     [TB_RPC_SUCCEEDED] = "succeeded",   [TB_RPC_INVALID] = "invalid",   [TB_RPC_FAILED] = "failed",
-    [TB_RPC_OVERLOADED] = "overloaded", [TB_RPC_DRAINING] = "draining",
+    [TB_RPC_OVERLOADED] = "overloaded", [TB_RPC_DRAINING] = "draining", [TB_RPC_DENIED] = "denied",
 };
 
 void tb_rpc_stats_add_latency(tb_rpc_stats *stats, int64_t elapsed_us)

@@ -12,6 +12,7 @@ typedef enum tb_rpc_outcome {
     TB_RPC_FAILED,
     TB_RPC_OVERLOADED,
     TB_RPC_DRAINING,
+    TB_RPC_DENIED, /* From a user who is not let in. */
     TB_RPC_OUTCOME_COUNT
 } tb_rpc_outcome;
 
@@ -24,8 +25,8 @@ extern const char *const tb_rpc_outcome_names[TB_RPC_OUTCOME_COUNT];
 
 /* Starts zeroed. */
 typedef struct tb_rpc_stats {
-    const char *method; /* Without its service. */
-    atomic_size_t in_flight;
+    const char *method;      /* Without its service. */
+    atomic_size_t in_flight; /* With those that are queued. */
     atomic_size_t outcomes[TB_RPC_OUTCOME_COUNT];
     /* Of the calls that were let in: each is in the first bucket whose bound holds it. */
     atomic_size_t latencies[TB_RPC_LATENCY_BOUND_COUNT + 1];

@@ -5,7 +5,9 @@ import csv
 import json
 import re
 import shutil
+from concurrent import futures
 
+import grpc
 import pytest
 
 import runners
@@ -14,6 +16,7 @@ from e2e.conformance import probe
 from runners.processes import free_port
 from shims.contract import NO_BINARY, save_expansion
 from shims.programs import ITEM_SCHEMA, items, precompiled, step
+from support import shipping
 from support.flights import airline_totals
 
 on_both_runners = pytest.mark.parametrize("runner_name", ["prism", "flink"])
@@ -63,6 +66,16 @@ class JobContract:
     def test_stock_beam_needs_no_shim(self, sdk, endpoints, service):
         """A negative INT makes the trip too: Go writes it in ten bytes, and Java in five."""
         assert sdk.rows("stock", service.address, on=endpoints("prism")) == ["-2 -2"]
+
+    def test_no_secret_is_submitted(self, sdk):
+        url = shipping.empty_sqlite(sdk.folder)
+        read = step("read_sql", url=url, password="hunter2", query="SELECT 1 AS n")
+        with recording_job_server() as (endpoint, requests):
+            sdk.run("scenarios", "steps", json.dumps([read]), on=endpoint, status=1)
+        (submitted,) = requests
+        assert b"SELECT 1 AS n" in submitted
+        assert b"hunter2" not in submitted
+        assert url.encode() not in submitted
 
     def test_read_needs_no_other_program_and_no_cache(self, sdk, endpoints):
         (sdk.folder / "three.txt").write_text("a\nb\nc\n")
@@ -155,6 +168,27 @@ class JobContract:
         with support.serve(*files.serve_flags(), *flags) as service:
             rows = sdk.rows("scenarios", "strings", "version", address=service.address, **settings)
         assert rows == ["second"]
+
+
+@contextlib.contextmanager
+def recording_job_server():
+    """Keeps the bytes of each job that it is asked to prepare, and refuses it."""
+    requests = []
+
+    def prepare(request, context):
+        requests.append(request)
+        context.abort(grpc.StatusCode.ABORTED, "only recorded")
+
+    methods = {"Prepare": grpc.unary_unary_rpc_method_handler(prepare)}
+    name = "org.apache.beam.model.job_management.v1.JobService"
+    handler = grpc.method_handlers_generic_handler(name, methods)
+    server = grpc.server(futures.ThreadPoolExecutor(1), [handler])
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    try:
+        yield f"127.0.0.1:{port}", requests
+    finally:
+        server.stop(None)
 
 
 def write(position):

@@ -19,6 +19,9 @@ from support.pipelines import Runner
 from support.processes import children_of
 from support.programs import Server
 
+# A container runs as a user of its own.
+ADMIT_THIS_USER = f"--allow-user={os.geteuid()}"
+
 # As ./dev builds build/, so that ccache has every C file already.
 LIKE_THE_CHECKOUT = f"-DTIEBEAM_WERROR={os.environ.get('CI') or 'OFF'}"
 

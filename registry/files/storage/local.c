@@ -266,8 +266,25 @@ static tb_status local_finish(void *handle, tb_error *err)
     return fdatasync(file->fd) == 0 || errno == EINVAL ? TB_OK : fail("write", file->path, err);
 }
 
+/* A file is no more open to others than the one that it replaces, where modes can be set. */
+static void keep_private(place from, place to)
+{
+    struct stat fresh, old;
+    if (fstatat(to.folder, to.name, &old, 0) != 0 ||
+        fstatat(from.folder, from.name, &fresh, AT_SYMLINK_NOFOLLOW) != 0)
+        return;
+    mode_t allowed = old.st_mode | S_IRWXU;
+    if (fresh.st_gid != old.st_gid &&
+        fchownat(from.folder, from.name, (uid_t)-1, old.st_gid, AT_SYMLINK_NOFOLLOW) != 0)
+        allowed &= ~(mode_t)S_IRWXG | (old.st_mode & S_IRWXO) << 3;
+    if (fresh.st_mode & ~allowed & ACCESSPERMS)
+        fchmodat(from.folder, from.name, fresh.st_mode & allowed & ACCESSPERMS,
+                 AT_SYMLINK_NOFOLLOW);
+}
+
 static int rename_over(place from, place to)
 {
+    keep_private(from, to);
     return renameat(from.folder, from.name, to.folder, to.name);
 }
 

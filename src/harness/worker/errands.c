@@ -1,9 +1,18 @@
 #include "worker/errands.h"
 
+#include "plugin/secrets.h"
+
 static tb_status send_descriptor(const tb_errands *self, tb_child *child, tb_error *err)
 {
-    tb_frame frame = {TB_FRAME_DESCRIPTOR, .body = tb_scatter_of(&self->descriptor->bytes)};
-    return tb_link_write(&child->bundles, &frame, err);
+    tb_buffer secrets = {0};
+    tb_secrets_export(self->descriptor->bytes, &secrets);
+    tb_frame frame = {TB_FRAME_DESCRIPTOR, .detail = tb_buffer_bytes(&secrets),
+                      .body = tb_scatter_of(&self->descriptor->bytes)};
+    tb_status status = tb_buffer_check(&secrets, err);
+    if (status == TB_OK)
+        status = tb_link_write(&child->bundles, &frame, err);
+    tb_buffer_deinit(&secrets);
+    return status;
 }
 
 static tb_status relay_output(const tb_errands *self, tb_child *child, const tb_frame *frame,

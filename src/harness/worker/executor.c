@@ -10,6 +10,7 @@
 
 #include "base/system.h"
 #include "base/table.h"
+#include "plugin/secrets.h"
 #include "worker/last_words.h"
 #include "worker/upcalls.h"
 
@@ -84,6 +85,7 @@ static tb_status build_stage(executor *self, cached_stage *slot, const char *des
     tb_frame answer;
     TB_TRY(tb_upcalls_ask(&self->upcalls, &(tb_frame){TB_FRAME_WANT_DESCRIPTOR}, &answer,
                           &self->input, err));
+    TB_TRY(tb_secrets_import(answer.detail, err));
     return tb_stage_new(self->registry, tb_buffer_bytes(&self->input), &self->runner, &slot->stage,
                         err);
 }

@@ -9,7 +9,7 @@
 typedef enum tb_frame_kind {
     /* Worker to executor, on the bundle link. */
     TB_FRAME_START,      /* Instruction id, descriptor id. */
-    TB_FRAME_DESCRIPTOR, /* Body: ProcessBundleDescriptor. */
+    TB_FRAME_DESCRIPTOR, /* Detail: the secrets that it names; body: ProcessBundleDescriptor. */
     TB_FRAME_INPUT,      /* Transform id, timer family, whether it is the last, elements. */
     TB_FRAME_PAGE,       /* Continuation token; body: state. */
     /* Executor to worker, on the bundle link. A WANT is answered; the others are not. */

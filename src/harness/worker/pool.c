@@ -159,7 +159,7 @@ tb_status tb_pool_open(const tb_pool_config *config, tb_pool **out, tb_error *er
     const tb_rpc_method methods[] = {{TB_METHOD_START_WORKER, start_worker, pool},
                                      {TB_METHOD_STOP_WORKER, stop_worker, pool}};
     tb_rpc_listener listener = {config->address, config->max_workers + SPARE_CALLS,
-                                MAX_REQUEST_BYTES};
+                                MAX_REQUEST_BYTES, .users = config->users};
     tb_status status =
         tb_rpc_server_open(&listener, methods, TB_COUNT(methods), &pool->server, err);
     if (status != TB_OK) {

@@ -12,6 +12,7 @@ typedef struct tb_pool_config {
     const char *token; /* A runner must send it, unless it is NULL. */
     size_t max_workers;
     const tb_registry *registry;
+    tb_users users;
 } tb_pool_config;
 
 /* Borrows what `config` points to. */

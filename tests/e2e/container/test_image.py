@@ -22,7 +22,7 @@ from support.processes import wait_until
 pytestmark = pytest.mark.timeout(600, func_only=True)
 
 DOCKER = support.ROOT / "docker"
-ON_A_FREE_PORT = ["serve", "--listen=127.0.0.1:0"]
+ON_A_FREE_PORT = ["serve", "--listen=127.0.0.1:0", shipping.ADMIT_THIS_USER]
 
 
 def run_in(engine, image, program, *arguments):
@@ -39,7 +39,7 @@ def test_by_default_it_serves_and_passes_its_health_check(engine, images, shared
     kind, *check = config["Healthcheck"]["Test"]
     assert kind == "CMD"
     with engine.command(images["core"], [shared]) as container:
-        with shipping.serving([*container, *config["Cmd"]]) as service:
+        with shipping.serving([*container, *config["Cmd"], shipping.ADMIT_THIS_USER]) as service:
             assert "is serving" in run_in(engine, images["core"], *check)
             shipping.run_main_job(service, shared)
         with pytest.raises(RuntimeError, match="status 1"):
@@ -101,7 +101,8 @@ def test_a_sidecar_is_the_pool_of_a_service_elsewhere(engine, images, shared, si
     token.write_text("a secret\n")
     command, *flags = sidecar()
     settings = dict(flag.split("=") for flag in flags)
-    for flag, value in {"--pool-listen": pool, "--pool-token-file": token}.items():
+    ours = {"--pool-listen": pool, "--pool-token-file": token, "--allow-user": os.geteuid()}
+    for flag, value in ours.items():
         assert flag in settings
         settings[flag] = value
     arguments = [command, "--listen=127.0.0.1:0", *(f"{k}={v}" for k, v in settings.items())]

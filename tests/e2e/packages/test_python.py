@@ -74,7 +74,8 @@ def bare(engine, from_wheel, shared):
 
         program = str(site / "tiebeam/bin/tiebeam")
         container = stack.enter_context(engine.command(image, [site, shared], program))
-        yield stack.enter_context(shipping.serving([*container, "serve", "--listen=127.0.0.1:0"]))
+        arguments = ["serve", "--listen=127.0.0.1:0", shipping.ADMIT_THIS_USER]
+        yield stack.enter_context(shipping.serving([*container, *arguments]))
 
 
 def test_in_a_bare_root_the_wheel_runs_the_main_job(bare, shared):

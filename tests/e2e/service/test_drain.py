@@ -127,7 +127,8 @@ def test_a_bundle_that_outlasts_the_drain_fails(hold, probe_plugin, seconds):
 
 
 def test_requests_past_the_cap_are_refused_until_a_place_is_free():
-    with support.serve(*METRICS, "--max-requests", 2) as service, held_call(service) as finish:
+    caps = ("--max-requests", 2, "--max-queued-requests", 0)
+    with support.serve(*METRICS, *caps) as service, held_call(service) as finish:
         with held_call(service):
             wait_until(lambda: calls.expands_in_flight(service) == 2)
             with pytest.raises(grpc.RpcError, match="limit of 2 requests in flight") as refusal:
@@ -138,6 +139,45 @@ def test_requests_past_the_cap_are_refused_until_a_place_is_free():
         wait_until(lambda: calls.expands_in_flight(service) == 1)
         assert not expand(service, calls.valid_request()).error
         assert not finish().error
+
+
+def test_requests_wait_their_turn_until_the_queue_is_full():
+    caps = ("--max-requests", 1, "--max-queued-requests", 2)
+    with (
+        support.serve(*METRICS, *caps, *PATIENT) as service,
+        futures.ThreadPoolExecutor() as threads,
+        held_call(service) as finish,
+    ):
+        wait_until(lambda: calls.expands_in_flight(service) == 1)
+        with held_call(service):  # Its caller leaves while it waits.
+            queued = threads.submit(expand, service, calls.valid_request())
+            wait_until(lambda: calls.expands_in_flight(service) == 3)
+            with pytest.raises(grpc.RpcError, match="1 requests in flight, and 2 queued"):
+                expand(service, calls.valid_request())
+        assert not queued.done()
+        begin_drain(service)
+        assert not finish().error
+        assert not queued.result().error
+        assert service.process.wait(60) == 0
+
+
+def test_by_default_a_burst_of_large_requests_is_answered():
+    request = calls.valid_request()
+    request.components.coders["of the caller"].spec.payload = bytes(1 << 20)
+    packed, all_sent = request.SerializeToString(), threading.Event()
+
+    def requests():
+        all_sent.wait()
+        yield packed
+
+    with support.serve(*METRICS) as service, calls.connect(service.address) as channel:
+        answers = [channel.stream_unary(calls.EXPAND).future(requests()) for _ in range(200)]
+        try:
+            wait_until(lambda: calls.expands_in_flight(service) == 200)
+        finally:
+            all_sent.set()
+        assert all(b"generate_sequence" in answer.result(120) for answer in answers)
+        assert calls.errors(service, "invalid") == 0
 
 
 def test_workers_past_the_cap_are_refused_until_one_ends(hold, runner, probe_plugin, tmp_path):

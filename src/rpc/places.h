@@ -1,0 +1,34 @@
+/* A number of places, and a bounded queue of those who wait for one. Safe from any thread. */
+#ifndef TB_RPC_PLACES_H
+#define TB_RPC_PLACES_H
+
+#include <pthread.h>
+#include <stddef.h>
+
+/* The first member of whatever waits. */
+typedef struct tb_waiter {
+    struct tb_waiter *next;
+} tb_waiter;
+
+/* Starts zeroed, but for the two limits. */
+typedef struct tb_places {
+    size_t place_count;
+    size_t max_waiting;
+    pthread_mutex_t lock;
+    size_t claims; /* Those with a place, and those who wait. */
+    tb_waiter *first;
+    tb_waiter *last;
+} tb_places;
+
+typedef enum tb_claim {
+    TB_CLAIM_GRANTED,
+    TB_CLAIM_QUEUED,
+    TB_CLAIM_REFUSED
+} tb_claim;
+
+tb_claim tb_places_claim(tb_places *places, tb_waiter *waiter);
+
+/* Gives up a place. Returns the waiter who has it now, or NULL. */
+tb_waiter *tb_places_release(tb_places *places);
+
+#endif
