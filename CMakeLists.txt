@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tiebeam VERSION 1.0.0 LANGUAGES C)
+project(tiebeam VERSION 1.0.0 LANGUAGES C CXX)
 
 option(TIEBEAM_TESTS "Build the unit tests" ON)
 option(TIEBEAM_TEST_KIT "Build the library with which plugin authors test" ON)

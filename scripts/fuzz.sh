@@ -23,7 +23,7 @@ build() {
   say "Building in build-fuzz/"
   [[ -f build-fuzz/build.ninja ]] || quietly cmake -S . -B build-fuzz -G Ninja -DTIEBEAM_FUZZ=ON \
     -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Fuzz -DCMAKE_C_FLAGS='-O1 -gline-tables-only' \
-    -DTIEBEAM_SANITIZE=address,undefined
+    -DCMAKE_CXX_COMPILER=clang++ -DTIEBEAM_SANITIZE=address,undefined
   quietly cmake --build build-fuzz --parallel "$(nproc)" --target fuzzers
   PYTHONPATH=tests python3 -m fuzz.seeds build-fuzz/seeds
   quietly build-fuzz/bin/record_seeds build-fuzz/seeds

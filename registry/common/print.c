@@ -1,10 +1,11 @@
 #include "common/print.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
+#include "common/base64.h"
 #include "common/calendar.h"
+#include "common/shortest.h"
 
 static void print_word(const char *word, tb_buffer *out)
 {
@@ -24,19 +25,14 @@ static void print_integer(int64_t number, int width, tb_buffer *out)
     tb_buffer_append(out, start, (size_t)(text + sizeof text - start));
 }
 
-/* The fewest digits, from the most that always survive, that read back as `number`. */
 static void print_real(double number, bool single, tb_buffer *out)
 {
     if (!isfinite(number)) {
         print_word(isnan(number) ? "nan" : number < 0 ? "-inf" : "inf", out);
         return;
     }
-    char text[40];
-    for (int digits = single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, number);
-        if ((single ? strtof(text, NULL) : strtod(text, NULL)) == number)
-            break;
-    }
+    char text[TB_SHORTEST_TEXT_BYTES];
+    tb_format_shortest(number, single, text);
     print_word(text, out);
     if (!strpbrk(text, ".e"))
         print_word(".0", out);
@@ -98,21 +94,6 @@ static void print_timestamp(int64_t micros, tb_buffer *out)
     }
 }
 
-static void print_base64(tb_bytes bytes, tb_buffer *out)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < bytes.size; at += 3) {
-        size_t present = bytes.size - at < 3 ? bytes.size - at : 3;
-        uint32_t group = 0;
-        for (size_t i = 0; i < present; i++)
-            group |= (uint32_t)(uint8_t)bytes.data[at + i] << (16 - 8 * i);
-        char text[4] = {'=', '=', '=', '='};
-        for (size_t i = 0; i <= present; i++)
-            text[i] = digits[group >> (18 - 6 * i) & 63];
-        tb_buffer_append(out, text, sizeof text);
-    }
-}
-
 void tb_print_value(const tb_type *type, tb_value value, tb_buffer *out)
 {
     char text[TB_DECIMAL_TEXT_BYTES];
@@ -131,7 +112,7 @@ void tb_print_value(const tb_type *type, tb_value value, tb_buffer *out)
     else if (type->kind == TB_TIMESTAMP)
         print_timestamp(value.i64, out);
     else if (type->kind == TB_BYTES)
-        print_base64(tb_value_bytes(value), out);
+        tb_base64_append(tb_value_bytes(value), out);
     else
         tb_print_json(type, value, out);
 }

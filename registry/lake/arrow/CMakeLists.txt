@@ -21,7 +21,6 @@ if(NOT CURL_FOUND OR (NOT use_system AND NOT wheel))
   return()
 endif()
 
-enable_language(CXX)
 add_library(arrow_adapter MODULE adapter.cc parquet_read.cc parquet_write.cc read_ahead.cc
             objects.cc http.c)
 set_target_properties(arrow_adapter PROPERTIES

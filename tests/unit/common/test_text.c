@@ -3,6 +3,7 @@
 #include <math.h>
 #include <time.h>
 
+#include "common/base64.h"
 #include "common/calendar.h"
 #include "common/decimal.h"
 #include "common/parse.h"
@@ -72,6 +73,14 @@ static void doubles_round_as_libc_does_and_print_back(void **state)
     for (size_t i = 0; i < TB_COUNT(bad); i++)
         assert_false(tb_parse_double(bytes(bad[i]), &number));
     assert_prints(TB_DOUBLE, tb_real(3), "3.0");
+    assert_prints(TB_DOUBLE, tb_real(-0.0), "-0.0");
+    assert_prints(TB_DOUBLE, tb_real(0.1 + 0.2), "0.30000000000000004");
+    assert_prints(TB_DOUBLE, tb_real(1e-4), "0.0001");
+    assert_prints(TB_DOUBLE, tb_real(1e15), "1000000000000000.0");
+    assert_prints(TB_DOUBLE, tb_real(1e16), "1e+16");
+    assert_prints(TB_DOUBLE, tb_real(5e-324), "5e-324");
+    assert_prints(TB_FLOAT, tb_real(0.1F), "0.1");
+    assert_prints(TB_FLOAT, tb_real(1e15F), "1e+15");
     assert_prints(TB_FLOAT, tb_real(0.1F), "0.1");
 }
 
@@ -157,10 +166,26 @@ static void utf8_refuses_overlong_surrogate_and_cut_sequences(void **state)
     tb_buffer_deinit(&text);
 }
 
+static void base64_takes_text_with_or_without_padding(void **state)
+{
+    (void)state;
+    const char *good[][2] = {{"", ""}, {"Zg", "f"}, {"Zm8=", "fo"}, {"Zm9vYg==", "foob"}};
+    const char *bad[] = {"Z", "Zg==Zg==", "Zm9v    ", " Zm9", "Zm-_"};
+    char room[16];
+    size_t size;
+    for (size_t i = 0; i < TB_COUNT(good); i++) {
+        assert_true(tb_base64_decode(bytes(good[i][0]), room, &size));
+        assert_true(tb_bytes_equal(tb_bytes_of(room, size), bytes(good[i][1])));
+    }
+    for (size_t i = 0; i < TB_COUNT(bad); i++)
+        assert_false(tb_base64_decode(bytes(bad[i]), room, &size));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(integers_reach_both_limits_and_no_further),
+        cmocka_unit_test(base64_takes_text_with_or_without_padding),
         cmocka_unit_test(doubles_round_as_libc_does_and_print_back),
         cmocka_unit_test(decimals_are_exact_to_38_digits),
         cmocka_unit_test(the_calendar_agrees_with_libc),
