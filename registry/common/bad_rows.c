@@ -9,6 +9,20 @@ enum {
     FIELD_COUNT
 };
 
+tb_status tb_bad_tally_add(tb_bad_tally *tally, const tb_bad_limits *limits, size_t rows,
+                           size_t bytes, tb_error *err)
+{
+    tally->rows += (int64_t)rows;
+    tally->bytes += (int64_t)bytes;
+    if (limits->rows.present && tally->rows > limits->rows.value)
+        return tb_error_wrap(err, TB_INVALID, "%lld bad rows are more than `max_bad_rows` (%lld)",
+                             (long long)tally->rows, (long long)limits->rows.value);
+    if (limits->bytes.present && tally->bytes > limits->bytes.value)
+        return tb_error_wrap(err, TB_INVALID, "%lld bad bytes are more than `max_bad_bytes` (%lld)",
+                             (long long)tally->bytes, (long long)limits->bytes.value);
+    return TB_OK;
+}
+
 const tb_collection *tb_par_do_with_bad_rows(tb_graph *graph, const char *name,
                                              const tb_collection *input, tb_par_do_spec spec,
                                              const char *error_output, tb_type failed_row_type)

@@ -6,7 +6,7 @@ enum {
     TB_FILES_MAX_COLUMNS = 20000,
     /* Below TB_MAX_TYPE_DEPTH, to leave room for what later steps wrap around a row. */
     TB_FILES_MAX_DEPTH = 48,
-    /* The largest `max_record_bytes`. Text may triple as it becomes UTF-8, and must fit a value. */
+    /* The largest `max_record_bytes`. A bad record grows fourfold as its bytes are escaped. */
     TB_FILES_MAX_RECORD_BYTES = 512 << 20,
     /* A reader sends its rows on once they have needed this much memory beside the file's bytes. */
     TB_FILES_BATCH_BYTES = 4 << 20,

@@ -357,6 +357,12 @@ type ReadAvroOptions struct {
 	// Names a second output for bad records. Without it, a bad record fails the job.
 	ErrorHandling ErrorHandling `tiebeam:"error_handling"`
 
+	// With error_handling, the job fails if one bundle has more bad rows than this.
+	MaxBadRows *int64 `tiebeam:"max_bad_rows"`
+
+	// With error_handling, the job fails if one bundle's bad records have more bytes than this.
+	MaxBadBytes *int64 `tiebeam:"max_bad_bytes"`
+
 	// Settings for the file system of a URL, such as its endpoint and keys. A secret: it may be given
 	// as env:NAME or file:PATH.
 	StorageOptions map[string]string `tiebeam:"storage_options"`
@@ -416,6 +422,12 @@ type ReadCsvOptions struct {
 	// Names a second output for bad records. Without it, a bad record fails the job.
 	ErrorHandling ErrorHandling `tiebeam:"error_handling"`
 
+	// With error_handling, the job fails if one bundle has more bad rows than this.
+	MaxBadRows *int64 `tiebeam:"max_bad_rows"`
+
+	// With error_handling, the job fails if one bundle's bad records have more bytes than this.
+	MaxBadBytes *int64 `tiebeam:"max_bad_bytes"`
+
 	// Settings for the file system of a URL, such as its endpoint and keys. A secret: it may be given
 	// as env:NAME or file:PATH.
 	StorageOptions map[string]string `tiebeam:"storage_options"`
@@ -429,7 +441,7 @@ type ReadCsvOptions struct {
 	// The character around quoted values; empty for none. Default: """.
 	Quote *string `tiebeam:"quote"`
 
-	// A character that escapes a quote inside quotes, such as a backslash.
+	// A character, such as a backslash, that makes a quote or a delimiter after it text.
 	Escape string `tiebeam:"escape"`
 
 	// Lines that begin with this character are skipped.
@@ -456,7 +468,18 @@ type ReadCsvOptions struct {
 	// Drops columns that the inferred schema lacks. Otherwise they are an error. Default: false.
 	IgnoreExtraColumns bool `tiebeam:"ignore_extra_columns"`
 
-	// Any that iconv knows. UTF-8, UTF-16 and Windows-1252 are detected if absent.
+	// Which column the header leaves out. R's write.table leaves out the first. One of: none, first,
+	// last. Default: none.
+	UnnamedColumn string `tiebeam:"unnamed_column"`
+
+	// What a number counts since 1970, where the schema has a TIMESTAMP. One of: none, seconds,
+	// milliseconds, microseconds, nanoseconds. Default: none.
+	TimestampUnit string `tiebeam:"timestamp_unit"`
+
+	// Drops a timestamp's digits past the microsecond. Otherwise they are an error. Default: false.
+	TruncateTimestamps bool `tiebeam:"truncate_timestamps"`
+
+	// Any that iconv knows, for files with no byte-order mark. UTF-8 if absent.
 	Encoding string `tiebeam:"encoding"`
 
 	// How much data the schema is inferred from. Default: 2097152.
@@ -555,6 +578,12 @@ type ReadFilesOptions struct {
 	// Names a second output for bad records. Without it, a bad record fails the job.
 	ErrorHandling ErrorHandling `tiebeam:"error_handling"`
 
+	// With error_handling, the job fails if one bundle has more bad rows than this.
+	MaxBadRows *int64 `tiebeam:"max_bad_rows"`
+
+	// With error_handling, the job fails if one bundle's bad records have more bytes than this.
+	MaxBadBytes *int64 `tiebeam:"max_bad_bytes"`
+
 	// Settings for the file system of a URL, such as its endpoint and keys. A secret: it may be given
 	// as env:NAME or file:PATH.
 	StorageOptions map[string]string `tiebeam:"storage_options"`
@@ -565,7 +594,7 @@ type ReadFilesOptions struct {
 	// Settings for the format.
 	FormatOptions map[string]string `tiebeam:"format_options"`
 
-	// Any that iconv knows. UTF-8, UTF-16 and Windows-1252 are detected if absent.
+	// Any that iconv knows, for files with no byte-order mark. UTF-8 if absent.
 	Encoding string `tiebeam:"encoding"`
 
 	// Drops columns that the inferred schema lacks. Otherwise they are an error. Default: false.
@@ -620,14 +649,31 @@ type ReadJsonOptions struct {
 	// Names a second output for bad records. Without it, a bad record fails the job.
 	ErrorHandling ErrorHandling `tiebeam:"error_handling"`
 
+	// With error_handling, the job fails if one bundle has more bad rows than this.
+	MaxBadRows *int64 `tiebeam:"max_bad_rows"`
+
+	// With error_handling, the job fails if one bundle's bad records have more bytes than this.
+	MaxBadBytes *int64 `tiebeam:"max_bad_bytes"`
+
 	// Settings for the file system of a URL, such as its endpoint and keys. A secret: it may be given
 	// as env:NAME or file:PATH.
 	StorageOptions map[string]string `tiebeam:"storage_options"`
 
+	// Reads nulls from a file that has none of the schema's keys, or seems to misspell one. Default:
+	// false.
+	AllowMissingColumns bool `tiebeam:"allow_missing_columns"`
+
 	// Drops columns that the inferred schema lacks. Otherwise they are an error. Default: false.
 	IgnoreExtraColumns bool `tiebeam:"ignore_extra_columns"`
 
-	// Any that iconv knows. UTF-8, UTF-16 and Windows-1252 are detected if absent.
+	// What a number counts since 1970, where the schema has a TIMESTAMP. One of: none, seconds,
+	// milliseconds, microseconds, nanoseconds. Default: none.
+	TimestampUnit string `tiebeam:"timestamp_unit"`
+
+	// Drops a timestamp's digits past the microsecond. Otherwise they are an error. Default: false.
+	TruncateTimestamps bool `tiebeam:"truncate_timestamps"`
+
+	// Any that iconv knows, for files with no byte-order mark. UTF-8 if absent.
 	Encoding string `tiebeam:"encoding"`
 
 	// How much data the schema is inferred from. Default: 2097152.
@@ -730,6 +776,19 @@ type ReadKafkaOptions struct {
 	// Names a further output that says what was read, for a writer's `positions` input. The Python
 	// package connects the two by itself.
 	PositionsOutput string `tiebeam:"positions_output"`
+
+	// With error_handling, the job fails if one bundle has more bad rows than this.
+	MaxBadRows *int64 `tiebeam:"max_bad_rows"`
+
+	// With error_handling, the job fails if one bundle's bad records have more bytes than this.
+	MaxBadBytes *int64 `tiebeam:"max_bad_bytes"`
+
+	// What a number counts since 1970, where the schema has a TIMESTAMP. One of: none, seconds,
+	// milliseconds, microseconds, nanoseconds. Default: none.
+	TimestampUnit string `tiebeam:"timestamp_unit"`
+
+	// Drops a timestamp's digits past the microsecond. Otherwise they are an error. Default: false.
+	TruncateTimestamps bool `tiebeam:"truncate_timestamps"`
 }
 
 // ReadKafka is the transform read_kafka, returning elements of type T.
@@ -777,6 +836,12 @@ type ReadParquetOptions struct {
 
 	// Names a second output for bad records. Without it, a bad record fails the job.
 	ErrorHandling ErrorHandling `tiebeam:"error_handling"`
+
+	// With error_handling, the job fails if one bundle has more bad rows than this.
+	MaxBadRows *int64 `tiebeam:"max_bad_rows"`
+
+	// With error_handling, the job fails if one bundle's bad records have more bytes than this.
+	MaxBadBytes *int64 `tiebeam:"max_bad_bytes"`
 
 	// Settings for the file system of a URL, such as its endpoint and keys. A secret: it may be given
 	// as env:NAME or file:PATH.
@@ -894,6 +959,12 @@ type ReadTextOptions struct {
 	// Names a second output for bad records. Without it, a bad record fails the job.
 	ErrorHandling ErrorHandling `tiebeam:"error_handling"`
 
+	// With error_handling, the job fails if one bundle has more bad rows than this.
+	MaxBadRows *int64 `tiebeam:"max_bad_rows"`
+
+	// With error_handling, the job fails if one bundle's bad records have more bytes than this.
+	MaxBadBytes *int64 `tiebeam:"max_bad_bytes"`
+
 	// Settings for the file system of a URL, such as its endpoint and keys. A secret: it may be given
 	// as env:NAME or file:PATH.
 	StorageOptions map[string]string `tiebeam:"storage_options"`
@@ -901,7 +972,7 @@ type ReadTextOptions struct {
 	// What ends a record. Any of LF, CRLF and CR if absent.
 	Delimiter string `tiebeam:"delimiter"`
 
-	// Any that iconv knows. UTF-8, UTF-16 and Windows-1252 are detected if absent.
+	// Any that iconv knows, for files with no byte-order mark. UTF-8 if absent.
 	Encoding string `tiebeam:"encoding"`
 
 	// A longer record fails the job. At most 512 MiB. Default: 67108864.

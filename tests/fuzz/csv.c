@@ -1,4 +1,4 @@
-/* read_csv: detecting the encoding, dialect and types, reading, and finding a record mid-file. */
+/* read_csv: finding the dialect and types, reading, and finding a record mid-file. */
 #include "support/reading.h"
 
 void fuzz(tb_bytes input, tb_arena *arena)

@@ -2,7 +2,6 @@
 #include <strings.h>
 
 #include "files/csv/reader.h"
-#include "files/values/guess.h"
 #include "files/values/names.h"
 
 /* Without a header, the cells fill the fields that no folder does, in order. */
@@ -76,6 +75,7 @@ static tb_status list_columns(tb_csv_reader *self, const tb_read *read, const in
         return tb_error_nomem(err);
     memset(cells, 0xff, read->type.field_count * sizeof *cells);
     size_t matched = 0;
+    size_t missing = 0;
     for (uint32_t i = 0; i < self->layout.width; i++) {
         if (fields[i] >= 0)
             cells[fields[i]] = i;
@@ -86,47 +86,17 @@ static tb_status list_columns(tb_csv_reader *self, const tb_read *read, const in
         int32_t slot = read->slots[i];
         bool is_needed =
             slot >= 0 || (slot == TB_SLOT_UNUSED && !self->options->source.columns.items);
-        if (cells[i] == UINT32_MAX && is_needed &&
-            (!self->options->allow_missing_columns || !matched))
+        bool is_missing = cells[i] == UINT32_MAX && is_needed;
+        /* A name in another encoding may be the very one. */
+        if (is_missing && missing++ == 0)
+            TB_TRY(tb_csv_check_names(&self->layout, err));
+        if (is_missing && (!self->options->source.allow_missing_columns || !matched))
             return refuse_missing(self, field->name, err);
         if (slot != TB_SLOT_SUPPLIED)
             self->columns[self->column_count++] =
                 (tb_csv_column){.cell = cells[i], .slot = slot, .field = field};
     }
     return TB_OK;
-}
-
-/* Every column gives evidence, read or not, so that a value's meaning does not depend on that. */
-static tb_status gather_styles(tb_csv_reader *self, tb_style *shared, tb_error *err)
-{
-    tb_chunk head;
-    TB_TRY(tb_scanner_load(&self->scanner, self->layout.data_start, TB_HEAD_BYTES, &head, err));
-    const tb_csv_record *record = &self->record;
-    for (size_t at = 0; at < head.size;) {
-        if (!(at = tb_csv_record_at(&self->layout.dialect, &head, at, &self->record)))
-            break;
-        for (size_t i = 0; record->count == self->layout.width && i < self->column_count; i++) {
-            tb_csv_column *column = &self->columns[i];
-            if (column->cell >= record->count)
-                continue;
-            tb_bytes text = tb_trim(tb_csv_cell_bytes(&head, record->cells[column->cell]));
-            column->style |= tb_style_shown(column->field->type.kind, text);
-            *shared |= column->style;
-        }
-    }
-    *shared = tb_csv_shared_style(self->layout.dialect.delimiter.data[0] == ',', *shared);
-    return TB_OK;
-}
-
-static tb_csv_notes parse_notes(tb_bytes text)
-{
-    tb_csv_notes notes = {0, 0};
-    if (text.size > 0 && text.data[text.size - 1] == '\0') {
-        char *rest;
-        notes.style = (tb_style)strtoul(text.data, &rest, 10);
-        notes.nulls = (tb_null_words)strtoul(rest, NULL, 10);
-    }
-    return notes;
 }
 
 static bool has_quick_path(const tb_csv_reader *self, const tb_csv_column *column)
@@ -143,36 +113,19 @@ static bool has_quick_path(const tb_csv_reader *self, const tb_csv_column *colum
     return true;
 }
 
-static void note_nulls(tb_csv_reader *self, tb_null_words words)
+static void prepare_quick_paths(tb_csv_reader *self)
 {
-    self->text_nulls = words;
-    for (const char *first = TB_NULL_WORD_STARTS; *first; first++)
-        self->starts_null[(uint8_t)*first] = true;
+    self->starts_null['N'] = self->starts_null['\\'] = true;
     for (size_t i = 0; i < self->options->null_values.count; i++)
         self->starts_null[(uint8_t)self->options->null_values.items[i][0]] = true;
-}
-
-static tb_status settle_styles(tb_csv_reader *self, const tb_read *read, tb_error *err)
-{
-    tb_csv_notes notes = parse_notes(read->notes);
-    note_nulls(self, TB_NULLS_IN_TEXT | notes.nulls);
-    tb_style shared = 0;
-    TB_TRY(gather_styles(self, &shared, err));
     size_t kept = 0;
     for (size_t i = 0; i < self->column_count; i++) {
         tb_csv_column column = self->columns[i];
-        column.style = tb_style_or(tb_style_or(tb_csv_chosen_style(self->options), column.style),
-                                   tb_style_or(shared, notes.style));
-        /* As an integer, 12.000 is more likely thousands than a fraction. */
-        if (tb_kind_is_integer(column.field->type.kind))
-            column.style = tb_style_or(column.style, TB_STYLE_MARKS);
-        column.style |= read->is_inferred ? TB_STYLE_GUESSED : 0;
         column.quick_kind = has_quick_path(self, &column) ? column.field->type.kind : 0;
         if (column.slot >= 0)
             self->columns[kept++] = column;
     }
     self->column_count = kept;
-    return TB_OK;
 }
 
 tb_status tb_csv_bind_columns(tb_csv_reader *self, tb_read *read, tb_error *err)
@@ -196,23 +149,27 @@ tb_status tb_csv_bind_columns(tb_csv_reader *self, tb_read *read, tb_error *err)
     TB_TRY(list_columns(self, read, fields, err));
     if (self->options->header)
         TB_TRY(check_extra_cells(self, read, fields, err));
-    return settle_styles(self, read, err);
+    TB_TRY(tb_csv_find_styles(self, read, err));
+    prepare_quick_paths(self);
+    return TB_OK;
 }
 
-/* In a text column only unquoted cells are null, and only in the words that the files use for it:
- * NA may be Namibia. */
-static bool is_null(const tb_csv_reader *self, tb_bytes text, tb_kind kind, bool is_quoted)
+/* In a text column NA may be Namibia, so only what databases write is null, and only bare. */
+static bool is_null(const tb_csv_reader *self, tb_bytes text, tb_kind kind, bool is_literal)
 {
     bool is_text = kind == TB_STRING || kind == TB_BYTES;
-    if (is_text && is_quoted)
+    if (is_text && is_literal)
         return false;
     if (text.size == 0)
         return true;
     if (self->options->null_values.items)
         return tb_csv_is_chosen_null(self->options, text);
+    if (is_text)
+        return tb_bytes_equal(text, tb_name_bytes("NULL")) ||
+               tb_bytes_equal(text, tb_name_bytes("\\N"));
     if (text.size == 3 && strncasecmp(text.data, "nan", 3) == 0)
-        return !is_text && kind != TB_FLOAT && kind != TB_DOUBLE;
-    return tb_null_word(text) & (is_text ? self->text_nulls : UINT32_MAX);
+        return kind != TB_FLOAT && kind != TB_DOUBLE;
+    return tb_is_null_word(text);
 }
 
 static tb_status read_nested(tb_csv_reader *self, const tb_field *field, tb_bytes json,
@@ -222,8 +179,9 @@ static tb_status read_nested(tb_csv_reader *self, const tb_field *field, tb_byte
     if (!self->decoders && !(self->decoders = calloc(row->field_count, sizeof *self->decoders)))
         return tb_error_nomem(err);
     tb_json_decoder **decoder = &self->decoders[field - row->fields];
+    const tb_json_spec spec = {.type = &field->type, .times = self->options->source.times};
     if (!*decoder)
-        TB_TRY(tb_json_decoder_new(&(tb_json_spec){.type = &field->type}, decoder, err));
+        TB_TRY(tb_json_decoder_new(&spec, decoder, err));
     return tb_json_decode(*decoder, json, &self->rows.arena, out, err);
 }
 
@@ -233,12 +191,13 @@ tb_status tb_csv_read_cell(tb_csv_reader *self, const tb_csv_column *column, con
     const tb_type *type = &column->field->type;
     tb_arena *arena = &self->rows.arena;
     tb_bytes text;
-    TB_TRY(tb_csv_cell_text(&self->layout.dialect, self->layout.charset, chunk, cell, arena, &text,
-                            err));
+    TB_TRY(tb_csv_cell_text(&self->layout.dialect, chunk, cell, arena, &text, err));
+    if (!self->marks.is_ascii)
+        TB_TRY(tb_check_utf8(text, err));
     bool is_quoted = cell.flags & TB_CELL_QUOTED;
     if (type->kind != TB_STRING || (self->layout.dialect.skips_spaces && !is_quoted))
         text = tb_trim(text);
-    if (is_null(self, text, type->kind, is_quoted)) {
+    if (is_null(self, text, type->kind, cell.flags & (TB_CELL_QUOTED | TB_CELL_ESCAPED))) {
         /* What cannot be null is taken at its word. */
         *out = type->nullable ? tb_null() : tb_blob(text.data, text.size);
         if (type->nullable || type->kind == TB_STRING)

@@ -17,7 +17,7 @@ typedef struct csv_writer {
 /* Quotes whatever a reader could take for structure, padding, a null or another delimiter. */
 static bool needs_quotes(const csv_writer *self, tb_bytes text)
 {
-    if (text.size == 0 || tb_trim(text).size != text.size || tb_null_word(text) ||
+    if (text.size == 0 || tb_trim(text).size != text.size || tb_is_null_word(text) ||
         tb_bytes_equal(text, self->null_text) || text.data[0] == TB_UTF8_BOM[0])
         return true;
     bool found = false;
@@ -156,6 +156,7 @@ static tb_status expand_read(tb_graph *graph, tb_error *err)
 
 static const char *const decimal_separators[] = {"auto", "point", "comma", NULL};
 static const char *const date_orders[] = {"auto", "day_first", "month_first", NULL};
+static const char *const unnamed_columns[] = {"none", "first", "last", NULL};
 
 static const tb_option read_table[] = {
     TB_SOURCE_OPTIONS,
@@ -166,7 +167,7 @@ static const tb_option read_table[] = {
     {TB_OPTION_OF(tb_csv_read_options, quote, TB_OPT_STRING), .fallback = "\"",
      .doc = "The character around quoted values; empty for none."},
     {TB_OPTION_OF(tb_csv_read_options, escape, TB_OPT_STRING),
-     .doc = "A character that escapes a quote inside quotes, such as a backslash."},
+     .doc = "A character, such as a backslash, that makes a quote or a delimiter after it text."},
     {TB_OPTION_OF(tb_csv_read_options, comment, TB_OPT_STRING),
      .doc = "Lines that begin with this character are skipped."},
     {TB_OPTION_OF(tb_csv_read_options, skip_rows, TB_OPT_MAYBE_INT), .flags = TB_OPT_NOT_NEGATIVE,
@@ -179,9 +180,13 @@ static const tb_option read_table[] = {
      .choices = decimal_separators, .fallback = "auto", .doc = "Whether a half is 0.5 or 0,5."},
     {TB_OPTION_OF(tb_csv_read_options, date_order, TB_OPT_CHOICE), .choices = date_orders,
      .fallback = "auto", .doc = "How to read a date such as 01/02/2031."},
-    {TB_OPTION_OF(tb_csv_read_options, allow_missing_columns, TB_OPT_BOOL), .fallback = "false",
+    {TB_OPTION_OF(tb_source_options, allow_missing_columns, TB_OPT_BOOL), .fallback = "false",
      .doc = "Reads nulls where a file lacks a column, or a row ends early."},
     TB_EXTRA_COLUMNS_OPTION,
+    {TB_OPTION_OF(tb_csv_read_options, unnamed_column, TB_OPT_CHOICE), .choices = unnamed_columns,
+     .fallback = "none",
+     .doc = "Which column the header leaves out. R's write.table leaves out the first."},
+    TB_TIME_OPTIONS(tb_source_options),
     TB_ENCODING_OPTION,
     TB_SAMPLE_OPTION,
     TB_MAX_RECORD_OPTION("16777216"),

@@ -19,8 +19,13 @@ typedef struct tb_csv_read_options {
     tb_strings null_values;
     uint32_t decimal_separator; /* 0 for auto, and else in the order of their tb_style bits. */
     uint32_t date_order;
-    bool allow_missing_columns;
+    uint32_t unnamed_column;
 } tb_csv_read_options;
+
+enum {
+    TB_CSV_UNNAMED_FIRST = 1,
+    TB_CSV_UNNAMED_LAST
+};
 
 typedef struct tb_csv_write_options {
     tb_sink_options sink;
@@ -34,23 +39,19 @@ static inline tb_style tb_csv_chosen_style(const tb_csv_read_options *options)
 {
     tb_style order = options->date_order * TB_STYLE_DAY_FIRST;
     return options->decimal_separator * TB_STYLE_POINT | order |
-           (order == TB_STYLE_MONTH_FIRST ? TB_STYLE_DOTTED_MONTH_FIRST : 0);
+           (order == TB_STYLE_MONTH_FIRST ? TB_STYLE_DOTTED_MONTH_FIRST : 0) |
+           TB_STYLE_SPREADSHEET | tb_time_style(&options->source.times);
 }
 
 /* Whether `text` is one of `null_values`. */
 bool tb_csv_is_chosen_null(const tb_csv_read_options *options, tb_bytes text);
 
-/* What the survey learnt of all the files, which it passes on as two numbers in text. The name that
- * each field has in the files follows. Each part has a terminator. */
-typedef struct tb_csv_notes {
-    tb_style style;
-    tb_null_words nulls;
-} tb_csv_notes;
+/* The survey's notes are the styles that its files showed, as a number in text, and then the name
+ * that each field has in the files. Each part has a terminator. */
 
 /* How one file is laid out. */
 typedef struct tb_csv_layout {
     tb_csv_dialect dialect;
-    tb_charset charset;
     size_t width;    /* 0 for a file with no records. */
     tb_bytes *names; /* Trimmed; empty without a header. */
     size_t title_rows;
@@ -64,12 +65,23 @@ TB_MUST_CHECK tb_status tb_csv_find_layout(tb_scanner *scanner, tb_input *input,
                                            const tb_type *schema, tb_csv_record *record,
                                            tb_arena *arena, tb_csv_layout *out, tb_error *err);
 
-/* The style that other columns may borrow. Between commas a decimal comma is too odd for that, and
- * only casts doubt. */
-static inline tb_style tb_csv_shared_style(bool has_commas, tb_style style)
+/* Fails on a name that is not UTF-8. With `schema`, one matters only if a column is missing. */
+TB_MUST_CHECK tb_status tb_csv_check_names(const tb_csv_layout *layout, tb_error *err);
+
+/* Rows that are broken or out of line say nothing about types or styles. Reading reports them. */
+bool tb_csv_record_fits(const tb_csv_read_options *options, const tb_csv_layout *layout,
+                        const tb_csv_record *record);
+
+/* The style that a column with no evidence of its own borrows, from that of all its file's. */
+static inline tb_style tb_csv_shared_style(const tb_csv_layout *layout, tb_style shown,
+                                           bool is_inferred)
 {
-    bool is_odd = has_commas && style & TB_STYLE_COMMA;
-    return style | (is_odd ? TB_STYLE_POINT : 0);
+    char delimiter = layout->dialect.delimiter.data[0];
+    /* Between commas a decimal comma is too odd for that, and only casts doubt. */
+    if (delimiter == ',' && shown & TB_STYLE_COMMA)
+        return shown | TB_STYLE_POINT;
+    /* Semicolons go with decimal commas so often that between them 1.234 too needs evidence. */
+    return delimiter == ';' && is_inferred ? tb_style_or(shown, TB_STYLE_MARKS) : shown;
 }
 
 #define TB_CSV_LONG_RECORD_HINT ", or has a quote that is never closed"

@@ -36,16 +36,30 @@ static size_t find_closing_quote(const tb_csv_dialect *dialect, const tb_chunk *
     return chunk->size;
 }
 
+/* Whether the escape at `at`, outside quotes, takes the byte after it. \N is left for a null. */
+static bool escapes_next(const tb_csv_dialect *dialect, const tb_chunk *chunk, size_t at)
+{
+    int next = byte_at(chunk, at + 1);
+    if (tb_csv_is_copy_text(dialect))
+        return next >= 0 && next != 'N';
+    return next == dialect->quote || next == dialect->escape ||
+           next == (uint8_t)dialect->delimiter.data[0];
+}
+
 size_t tb_csv_cell_at(const tb_csv_dialect *dialect, const tb_chunk *chunk, size_t at, bool is_open,
                       tb_csv_cell *cell)
 {
     while (!is_open && dialect->skips_spaces && byte_at(chunk, at) == ' ')
         at++;
     if (!is_open && byte_at(chunk, at) != dialect->quote) {
-        size_t start = at;
-        while (!ends_cell(dialect, chunk, at))
-            at++;
-        *cell = (tb_csv_cell){(uint32_t)start, (uint32_t)(at - start), 0};
+        *cell = (tb_csv_cell){(uint32_t)at, 0, 0};
+        for (; !ends_cell(dialect, chunk, at); at++) {
+            if ((uint8_t)chunk->data[at] == dialect->escape && escapes_next(dialect, chunk, at)) {
+                cell->flags = TB_CELL_ESCAPED;
+                at++;
+            }
+        }
+        cell->size = (uint32_t)at - cell->start;
         return at;
     }
     *cell = (tb_csv_cell){(uint32_t)at + !is_open, 0, TB_CELL_QUOTED};
@@ -62,7 +76,8 @@ size_t tb_csv_record_at(const tb_csv_dialect *dialect, const tb_chunk *chunk, si
     record->count = 0;
     record->flags = 0;
     bool is_comment = byte_at(chunk, at) == dialect->comment;
-    for (; !is_comment; at += dialect->delimiter.size) {
+    /* A line ending that is escaped ends nothing, so that a piece need not know of comments. */
+    for (; !is_comment || tb_csv_is_copy_text(dialect); at += dialect->delimiter.size) {
         record->count += record->count < TB_CSV_MAX_CELLS;
         tb_csv_cell *cell = &record->cells[record->count - 1];
         at = tb_csv_cell_at(dialect, chunk, at, false, cell);
@@ -70,6 +85,8 @@ size_t tb_csv_record_at(const tb_csv_dialect *dialect, const tb_chunk *chunk, si
         if (tb_chunk_ends_line(chunk, at))
             break;
     }
+    if (is_comment)
+        record->count = record->flags = 0;
     record->end = tb_chunk_line_end(chunk, at);
     return tb_chunk_after_line(chunk, record->end);
 }
@@ -82,25 +99,67 @@ bool tb_csv_record_is_blank(const tb_chunk *chunk, const tb_csv_record *record)
     return !record->flags;
 }
 
-tb_status tb_csv_cell_text(const tb_csv_dialect *dialect, tb_charset charset, const tb_chunk *chunk,
-                           tb_csv_cell cell, tb_arena *arena, tb_bytes *out, tb_error *err)
+static size_t unescape_quoted(const tb_csv_dialect *dialect, tb_bytes in, char *out)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < in.size; i++) {
+        int byte = (uint8_t)in.data[i];
+        int next = i + 1 < in.size ? (uint8_t)in.data[i + 1] : -1;
+        i += (byte == dialect->quote || byte == dialect->escape) &&
+             (next == dialect->quote || next == dialect->escape);
+        out[size++] = in.data[i];
+    }
+    return size;
+}
+
+static size_t unescape_bare(const tb_csv_dialect *dialect, tb_bytes in, char *out)
+{
+    static const char letters[] = "bfnrtv0";
+    const tb_chunk cell = {in.data, in.size};
+    size_t size = 0;
+    for (size_t i = 0; i < in.size; i++) {
+        bool is_escape = (uint8_t)in.data[i] == dialect->escape && escapes_next(dialect, &cell, i);
+        i += is_escape;
+        const char *letter = is_escape && tb_csv_is_copy_text(dialect)
+                                 ? memchr(letters, in.data[i], sizeof letters - 1)
+                                 : NULL;
+        out[size++] = letter ? "\b\f\n\r\t\v"[letter - letters] : in.data[i];
+    }
+    return size;
+}
+
+tb_status tb_csv_cell_text(const tb_csv_dialect *dialect, const tb_chunk *chunk, tb_csv_cell cell,
+                           tb_arena *arena, tb_bytes *out, tb_error *err)
 {
     *out = tb_csv_cell_bytes(chunk, cell);
-    if (cell.flags & TB_CELL_ESCAPED) {
-        char *text = tb_arena_alloc(arena, cell.size);
-        if (!text)
-            return tb_error_nomem(err);
-        size_t size = 0;
-        for (size_t i = 0; i < cell.size; i++) {
-            int byte = (uint8_t)out->data[i];
-            int next = i + 1 < cell.size ? (uint8_t)out->data[i + 1] : -1;
-            i += (byte == dialect->quote || byte == dialect->escape) &&
-                 (next == dialect->quote || next == dialect->escape);
-            text[size++] = out->data[i];
+    if (!(cell.flags & TB_CELL_ESCAPED))
+        return TB_OK;
+    char *text = tb_arena_alloc(arena, cell.size);
+    if (!text)
+        return tb_error_nomem(err);
+    bool is_quoted = cell.flags & TB_CELL_QUOTED;
+    *out = tb_bytes_of(text, (is_quoted ? unescape_quoted : unescape_bare)(dialect, *out, text));
+    return TB_OK;
+}
+
+size_t tb_csv_count_row_lines(const tb_csv_dialect *dialect, tb_bytes record, size_t width,
+                              size_t *lines)
+{
+    const tb_chunk text = {record.data, record.size, 0, true};
+    size_t rows = 0;
+    *lines = 0;
+    for (size_t at = 0; at < text.size; at = tb_chunk_after_line(&text, at)) {
+        size_t start = at;
+        size_t cells = 1;
+        while (!tb_chunk_ends_line(&text, at)) {
+            bool is_delimiter = ends_cell(dialect, &text, at);
+            cells += is_delimiter;
+            at += is_delimiter ? dialect->delimiter.size : 1;
         }
-        *out = tb_bytes_of(text, size);
+        *lines += at > start;
+        rows += at > start && cells == width;
     }
-    return tb_charset_decode(charset, out, arena, err);
+    return rows;
 }
 
 static tb_status parse_byte(const char *name, const char *option, const tb_delimiter *delimiter,

@@ -16,7 +16,7 @@ enum {
 typedef struct tb_csv_dialect {
     tb_delimiter delimiter;
     int quote;
-    int escape;        /* Inside quotes. A doubled quote works with or without it. */
+    int escape;        /* A doubled quote works with or without it. */
     int comment;       /* At the start of a record. */
     bool skips_spaces; /* At the start of a cell. */
 } tb_csv_dialect;
@@ -55,10 +55,21 @@ size_t tb_csv_record_at(const tb_csv_dialect *dialect, const tb_chunk *chunk, si
 /* Whether it holds nothing but delimiters and spaces. */
 bool tb_csv_record_is_blank(const tb_chunk *chunk, const tb_csv_record *record);
 
-/* A cell's text, in `arena` if it has escapes or is not UTF-8. */
-TB_MUST_CHECK tb_status tb_csv_cell_text(const tb_csv_dialect *dialect, tb_charset charset,
-                                         const tb_chunk *chunk, tb_csv_cell cell, tb_arena *arena,
-                                         tb_bytes *out, tb_error *err);
+/* The text that PostgreSQL's COPY and MySQL's OUTFILE write. An escape goes before any byte, a line
+ * ending too, and makes a control character of n, t and the like. */
+static inline bool tb_csv_is_copy_text(const tb_csv_dialect *dialect)
+{
+    return dialect->quote == TB_CSV_NONE && dialect->escape != TB_CSV_NONE;
+}
+
+/* A cell's text, in `arena` if it has escapes. It may not be UTF-8. */
+TB_MUST_CHECK tb_status tb_csv_cell_text(const tb_csv_dialect *dialect, const tb_chunk *chunk,
+                                         tb_csv_cell cell, tb_arena *arena, tb_bytes *out,
+                                         tb_error *err);
+
+/* How many of a record's lines would be rows of `width` cells if quotes meant nothing. */
+size_t tb_csv_count_row_lines(const tb_csv_dialect *dialect, tb_bytes record, size_t width,
+                              size_t *lines);
 
 static inline tb_bytes tb_csv_cell_bytes(const tb_chunk *chunk, tb_csv_cell cell)
 {

@@ -71,12 +71,14 @@ static size_t read_first(finder *self, tb_csv_dialect *dialect, size_t *at)
 static tb_status read_names(finder *self, const tb_csv_dialect *dialect, tb_bytes **out,
                             tb_error *err)
 {
-    tb_bytes *names = *out = tb_arena_array(self->arena, self->record->count, sizeof *names);
+    /* With room on each side for `unnamed_column`. */
+    tb_bytes *names = tb_arena_array(self->arena, self->record->count + 2, sizeof *names);
     if (!names)
         return tb_error_nomem(err);
+    *out = ++names;
     for (size_t i = 0; self->options->header && i < self->record->count; i++) {
-        TB_TRY(tb_csv_cell_text(dialect, self->layout->charset, &self->head, self->record->cells[i],
-                                self->arena, &names[i], err));
+        TB_TRY(tb_csv_cell_text(dialect, &self->head, self->record->cells[i], self->arena,
+                                &names[i], err));
         names[i] = tb_trim(names[i]);
         if (!(names[i].data = tb_arena_copy(self->arena, names[i].data, names[i].size)))
             return tb_error_nomem(err);
@@ -131,18 +133,24 @@ static bool find_by_names(finder *self, const tb_type *schema, size_t *first)
     return best > 0;
 }
 
+/* A header that is known to be short would pass for one. */
+static bool may_have_titles(const tb_csv_read_options *options)
+{
+    return options->header && !options->skip_rows.present && !options->unnamed_column;
+}
+
 static tb_status check_first(finder *self, size_t first, bool is_named, tb_error *err)
 {
     const tb_csv_read_options *options = self->options;
     tb_excerpt text =
         tb_excerpt_of(tb_bytes_of(self->head.data + first, self->record->end - first));
-    if (self->record->count > TB_FILES_MAX_COLUMNS)
+    if (self->record->count + (options->unnamed_column != 0) > TB_FILES_MAX_COLUMNS)
         return tb_error_set(err, TB_UNSUPPORTED, "there are over %d columns", TB_FILES_MAX_COLUMNS);
     if (options->header && self->record->flags & TB_CELL_BROKEN)
         return tb_error_set(err, TB_INVALID,
                             "the header %s has a quote out of place; check `delimiter` and `quote`",
                             text.text);
-    if (options->header && !is_named && !options->skip_rows.present &&
+    if (!is_named && may_have_titles(options) &&
         tb_csv_looks_like_data(&self->layout->dialect, &self->head, first, self->record))
         return tb_error_set(err, TB_INVALID,
                             "the first row, %s, looks like data; set `header` to false, or "
@@ -151,15 +159,60 @@ static tb_status check_first(finder *self, size_t first, bool is_named, tb_error
     return TB_OK;
 }
 
+/* R's write.table leaves the name of the first column out. Other programs lose that of the last,
+ * and taking one for the other would put every value under the wrong name. */
+static tb_status check_header_is_whole(finder *self, bool is_quoted, size_t at, tb_error *err)
+{
+    const tb_csv_layout *layout = self->layout;
+    const tb_csv_record *record = self->record;
+    if (!is_quoted && !memchr("\t ", layout->dialect.delimiter.data[0], 2))
+        return TB_OK;
+    bool fills_last = false;
+    for (size_t row = 0; row < TB_SNIFF_ROWS; row++) {
+        if (!(at = tb_csv_next_filled(&layout->dialect, &self->head, &at, self->record)))
+            break;
+        if (record->count != layout->width + 1)
+            return TB_OK;
+        fills_last |= record->cells[layout->width].size > 0;
+    }
+    if (!fills_last)
+        return TB_OK;
+    return tb_error_set(err, TB_INVALID,
+                        "each row has %zu values, but the header only %zu; set `unnamed_column` to "
+                        "first, as for a file from R, or to last",
+                        layout->width + 1, layout->width);
+}
+
+tb_status tb_csv_check_names(const tb_csv_layout *layout, tb_error *err)
+{
+    for (size_t i = 0; i < layout->width; i++)
+        if (tb_check_utf8(layout->names[i], err) != TB_OK)
+            return tb_error_wrap(err, TB_INVALID, "in the header");
+    return TB_OK;
+}
+
+/* A header that is one name short does not fit the rows, so they alone tell the delimiter. */
+static tb_status sniff_below_header(finder *self, tb_error *err)
+{
+    size_t start = tb_chunk_after_line(&self->head, tb_chunk_line_end(&self->head, 0));
+    tb_chunk rows = self->head;
+    if (start < rows.size)
+        rows = (tb_chunk){rows.data + start, rows.size - start, 0, rows.is_last};
+    size_t first, titles;
+    return tb_csv_sniff(&rows, false, self->record, &self->layout->dialect, &first, &titles, err);
+}
+
 static tb_status find_table(finder *self, const tb_type *schema, tb_error *err)
 {
     const tb_csv_read_options *options = self->options;
     tb_csv_layout *layout = self->layout;
     size_t first = 0;
+    if (options->header && options->unnamed_column)
+        TB_TRY(sniff_below_header(self, err));
     bool is_named = schema && options->header && find_by_names(self, schema, &first);
     if (!is_named)
-        TB_TRY(tb_csv_sniff(&self->head, options->header && !options->skip_rows.present,
-                            self->record, &layout->dialect, &first, &layout->title_rows, err));
+        TB_TRY(tb_csv_sniff(&self->head, may_have_titles(options), self->record, &layout->dialect,
+                            &first, &layout->title_rows, err));
     size_t next = read_first(self, &layout->dialect, &first);
     if (!next && !self->head.is_last)
         return tb_error_set(err, TB_INVALID,
@@ -170,9 +223,29 @@ static tb_status find_table(finder *self, const tb_type *schema, tb_error *err)
     if (!next)
         return TB_OK;
     layout->width = self->record->count;
-    if (read_names(self, &layout->dialect, &layout->names, err) != TB_OK)
-        return tb_error_wrap(err, TB_INVALID, "in the header");
-    return check_first(self, first, is_named, err);
+    bool is_quoted = self->record->cells[0].flags & TB_CELL_QUOTED;
+    TB_TRY(read_names(self, &layout->dialect, &layout->names, err));
+    if (!options->source.schema)
+        TB_TRY(tb_csv_check_names(layout, err));
+    TB_TRY(check_first(self, first, is_named, err));
+    if (!options->header)
+        return TB_OK;
+    if (!options->unnamed_column)
+        return check_header_is_whole(self, is_quoted, next, err);
+    layout->names -= options->unnamed_column == TB_CSV_UNNAMED_FIRST;
+    layout->width++;
+    return TB_OK;
+}
+
+bool tb_csv_record_fits(const tb_csv_read_options *options, const tb_csv_layout *layout,
+                        const tb_csv_record *record)
+{
+    if (record->flags & TB_CELL_BROKEN)
+        return false;
+    if (record->count > layout->width)
+        return record->cells[layout->width].size == 0 || options->source.ignore_extra_columns;
+    return record->count == layout->width || options->source.allow_missing_columns ||
+           (options->header && layout->names[record->count].size == 0);
 }
 
 tb_status tb_csv_find_layout(tb_scanner *scanner, tb_input *input,
@@ -184,9 +257,9 @@ tb_status tb_csv_find_layout(tb_scanner *scanner, tb_input *input,
     finder self = {.options = options, .record = record, .arena = arena, .layout = out};
     TB_TRY(tb_csv_dialect_parse(options->delimiter, options->quote, options->escape,
                                 options->comment, &out->dialect, err));
-    TB_TRY(tb_scanner_open_text(scanner, input, options->source.encoding, &self.head, &out->charset,
-                                err));
-    tb_delimiter_fit(&out->dialect.delimiter, out->charset, &self.head);
+    const tb_delimiter *delimiter = &out->dialect.delimiter;
+    bool trusts_zeros = options->source.encoding || memchr(delimiter->data, '\0', delimiter->size);
+    TB_TRY(tb_scanner_open_text(scanner, input, trusts_zeros, &self.head, err));
     int64_t offset = self.head.offset;
     TB_TRY(skip_preamble(&self, scanner, &offset, err));
     TB_TRY(load_head(&self, scanner, offset, err));

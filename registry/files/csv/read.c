@@ -101,16 +101,19 @@ static tb_status check_shape(const tb_csv_reader *self, const tb_chunk *chunk, t
         return tb_error_set(err, TB_INVALID,
                             "text follows a closing quote; set `escape` if the file escapes "
                             "quotes, or `quote` to \"\" if they mean nothing in it");
-    bool fits = record->count >= self->least_cells || self->options->allow_missing_columns;
+    bool fits = record->count >= self->least_cells || self->options->source.allow_missing_columns;
     for (size_t i = self->layout.width; i < record->count; i++)
         fits &= record->cells[i].size == 0 || self->options->source.ignore_extra_columns;
     if (!fits)
-        return tb_error_set(err, TB_INVALID,
-                            "the row has %zu values, but there are %zu columns; check `delimiter` "
-                            "and `skip_rows`, or set `%s`",
-                            record->count, self->layout.width,
-                            record->count < self->layout.width ? "allow_missing_columns"
-                                                               : "ignore_extra_columns");
+        return tb_error_set(
+            err, TB_INVALID,
+            "the row has %zu values, but there are %zu columns; check `delimiter` "
+            "and `skip_rows`, or set %s",
+            record->count, self->layout.width,
+            record->count < self->layout.width ? "`allow_missing_columns`"
+            : record->count > self->layout.width + 1 || !self->options->header
+                ? "`ignore_extra_columns`"
+                : "`unnamed_column` if every row has, or else `ignore_extra_columns`");
     for (size_t i = 0; i < self->unnamed_count && self->unnamed_cells[i] < record->count; i++) {
         tb_bytes text = tb_trim(tb_csv_cell_bytes(chunk, record->cells[self->unnamed_cells[i]]));
         if (text.size > 0)
@@ -122,12 +125,30 @@ static tb_status check_shape(const tb_csv_reader *self, const tb_chunk *chunk, t
     return TB_OK;
 }
 
-static inline tb_status read_row(tb_csv_reader *self, const tb_chunk *chunk, tb_error *err)
+/* In a file with no quoting, a value that begins with a quote takes in the rows up to the next. */
+static tb_status check_quoted_lines(const tb_csv_reader *self, tb_bytes text, tb_error *err)
+{
+    size_t lines;
+    if ((!memchr(text.data, '\n', text.size) && !memchr(text.data, '\r', text.size)) ||
+        self->layout.width < 2 ||
+        tb_csv_count_row_lines(&self->layout.dialect, text, self->layout.width, &lines) < lines ||
+        lines < 2)
+        return TB_OK;
+    return tb_error_set(err, TB_INVALID,
+                        "quotes join %zu lines that each look like a row; set `quote` to \"\" if "
+                        "quotes mean nothing in this file, or else `escape` to the quote",
+                        lines);
+}
+
+static inline tb_status read_row(tb_csv_reader *self, const tb_chunk *chunk, tb_bytes text,
+                                 tb_error *err)
 {
     const tb_csv_record *record = &self->record;
     if (record->count != self->layout.width || record->flags & TB_CELL_BROKEN ||
         self->unnamed_count)
         TB_TRY(check_shape(self, chunk, err));
+    if (record->flags && self->doubts_quoted_lines)
+        TB_TRY(check_quoted_lines(self, text, err));
     tb_value *row = tb_rows_next(&self->rows);
     const tb_csv_cell *cells = record->cells;
     const size_t count = record->count;
@@ -155,6 +176,19 @@ static bool is_skipped(const tb_csv_reader *self, const tb_chunk *chunk)
     return self->options->skip_blank_rows || record->count < self->least_cells;
 }
 
+/* Counts the rows that a quote out of place has made one with this. A sound value may hold some
+ * lines that look like rows, but seldom nothing else. */
+static tb_status reject(tb_csv_reader *self, int64_t offset, tb_bytes text, tb_error *err)
+{
+    const tb_csv_record *record = &self->record;
+    size_t lines;
+    size_t rows = tb_csv_count_row_lines(&self->layout.dialect, text, self->layout.width, &lines);
+    bool is_broken = record->flags & TB_CELL_BROKEN;
+    bool has_swallowed = lines > 1 && (is_broken || (self->layout.width > 1 && rows * 2 > lines));
+    return tb_source_reject_rows(self->rows.read, offset, text, has_swallowed ? lines : 1,
+                                 record->flags & TB_CELL_UNCLOSED && rows > 1, err);
+}
+
 static tb_status parse_records(void *opaque, const tb_chunk *chunk, size_t owned, size_t *used,
                                tb_error *err)
 {
@@ -166,21 +200,33 @@ static tb_status parse_records(void *opaque, const tb_chunk *chunk, size_t owned
     TB_TRY(tb_marks_find(&self->marks, tb_bytes_of(chunk->data, chunk->size),
                          dialect->delimiter.data[0], quote, err));
     const uint32_t *mark = self->marks.offsets;
-    self->known_record = chunk->offset;
     size_t at = 0;
-    for (size_t next; at < owned; at = next) {
+    size_t last = 0;
+    for (size_t next; at < owned; last = at, at = next) {
         next = is_plain ? split_by_marks(dialect, chunk, (uint32_t)at, &mark, &self->record)
                         : tb_csv_record_at(dialect, chunk, at, &self->record);
         if (!next)
             break;
         bool may_be_blank = self->record.count == 0 || self->record.cells[0].size == 0 ||
                             (int8_t)chunk->data[at] <= ' ';
-        if (may_be_blank && is_skipped(self, chunk))
+        if (may_be_blank && is_skipped(self, chunk)) {
+            ((tb_source_read *)self->rows.read)->blank_rows += self->record.count > 0;
             continue;
-        TB_TRY(tb_rows_add(&self->rows, read_row(self, chunk, err), chunk->offset + (int64_t)at,
-                           tb_bytes_of(chunk->data + at, self->record.end - at), err));
+        }
+        tb_bytes text = tb_bytes_of(chunk->data + at, self->record.end - at);
+        tb_status status = read_row(self, chunk, text, err);
+        if (status == TB_OK)
+            self->rows.count++;
+        else
+            TB_TRY(status == TB_INVALID ? reject(self, chunk->offset + (int64_t)at, text, err)
+                                        : status);
+        TB_TRY(tb_rows_flush_if_full(&self->rows, err));
     }
     *used = at;
+    if (at > 0) {
+        self->known_from = chunk->offset + (int64_t)last + 1;
+        self->known_record = chunk->offset + (int64_t)at;
+    }
     return tb_rows_flush(&self->rows, err);
 }
 
@@ -192,32 +238,50 @@ static tb_status open_file(tb_csv_reader *self, tb_read *read, tb_error *err)
         !(self->record.cells = malloc(TB_CSV_MAX_CELLS * sizeof(tb_csv_cell))))
         return tb_error_nomem(err);
     tb_arena_reset(&self->file_arena);
-    return tb_csv_bind_columns(self, read, err);
+    TB_TRY(tb_csv_bind_columns(self, read, err));
+    const tb_csv_dialect *dialect = &self->layout.dialect;
+    self->doubts_quoted_lines = dialect->quote != TB_CSV_NONE && !self->options->escape &&
+                                !memchr(",;", dialect->delimiter.data[0], 2);
+    self->known_from = 0;
+    self->known_record = self->layout.data_start;
+    return TB_OK;
+}
+
+/* Gives -1 if no record begins in the piece. */
+static tb_status find_first_record(tb_csv_reader *self, tb_read *read, int64_t *found,
+                                   tb_error *err)
+{
+    int64_t known = read->start >= self->known_from ? self->known_record : self->layout.data_start;
+    *found = known;
+    if (known >= read->start)
+        return TB_OK;
+    TB_TRY(tb_scanner_first_line(&self->scanner, read, found, err));
+    if (*found < 0)
+        return TB_OK;
+    TB_TRY(tb_csv_resync(&self->scanner, &self->layout.dialect,
+                         self->options->source.max_record_bytes, known, read->start, found, err));
+    self->known_from = read->start;
+    self->known_record = *found;
+    return TB_OK;
 }
 
 tb_status tb_csv_read(void *reader, tb_read *read, tb_error *err)
 {
     tb_csv_reader *self = reader;
-    if (!read->continues_file) {
-        TB_TRY(open_file(self, read, err));
-        self->known_record = self->layout.data_start;
-    } else {
+    if (read->continues_file)
         tb_scanner_attach(&self->scanner, read->input);
-    }
-    if (self->layout.width == 0)
+    else
+        TB_TRY(open_file(self, read, err));
+    int64_t offset = -1;
+    if (self->layout.width > 0)
+        TB_TRY(find_first_record(self, read, &offset, err));
+    if (offset < 0)
         return TB_OK;
-
-    int64_t max_record_bytes = self->options->source.max_record_bytes;
-    int64_t offset =
-        self->known_record <= read->start ? self->known_record : self->layout.data_start;
-    if (offset < read->start)
-        TB_TRY(tb_csv_resync(&self->scanner, &self->layout.dialect, max_record_bytes, offset,
-                             read->start, &offset, err));
     const tb_scan scan = {
         .parse = parse_records,
         .self = self,
         .read = read,
-        .max_record_bytes = max_record_bytes,
+        .max_record_bytes = self->options->source.max_record_bytes,
         .terminator_size = 2,
         .hint = TB_CSV_LONG_RECORD_HINT,
     };

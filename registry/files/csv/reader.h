@@ -34,13 +34,18 @@ typedef struct tb_csv_reader {
     uint32_t *unnamed_cells; /* They fill no field, and so must be empty. */
     size_t unnamed_count;
     size_t least_cells;
-    tb_null_words text_nulls;
-    bool starts_null[256]; /* Text that begins with another byte is not null. */
-    int64_t known_record; /* Near the end of the last piece, which shortens the next one's proof. */
+    bool doubts_quoted_lines; /* Files with this delimiter are often written with no quoting. */
+    bool starts_null[256];    /* Text that begins with another byte is not null. */
+    /* Where the last piece left off: the first record that begins at `known_from` or later. */
+    int64_t known_record;
+    int64_t known_from;
 } tb_csv_reader;
 
 /* Finds the layout of the file, and ties its cells to the fields. */
 TB_MUST_CHECK tb_status tb_csv_bind_columns(tb_csv_reader *self, tb_read *read, tb_error *err);
+
+/* Finds the decimal mark and the date order of each column, from this file alone. */
+TB_MUST_CHECK tb_status tb_csv_find_styles(tb_csv_reader *self, const tb_read *read, tb_error *err);
 
 /* Reads any cell, by the slow path. */
 TB_MUST_CHECK tb_status tb_csv_read_cell(tb_csv_reader *self, const tb_csv_column *column,

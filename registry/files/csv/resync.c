@@ -94,12 +94,42 @@ static tb_status follow_lines(void *opaque, const tb_chunk *chunk, size_t owned,
     return TB_OK;
 }
 
+/* Whether an odd count of escapes comes before `at`, going back no further than `known`. */
+static tb_status find_escaped(tb_scanner *scanner, int escape, int64_t known, int64_t at,
+                              bool *is_escaped, tb_error *err)
+{
+    *is_escaped = false;
+    while (at > known) {
+        int64_t from = at - FIRST_LOOK_BYTES > known ? at - FIRST_LOOK_BYTES : known;
+        tb_chunk before;
+        TB_TRY(tb_scanner_load(scanner, from, (size_t)(at - from), &before, err));
+        for (; before.size > 0 && (uint8_t)before.data[before.size - 1] == escape; before.size--)
+            *is_escaped = !*is_escaped;
+        at = before.size > 0 ? known : from;
+    }
+    return TB_OK;
+}
+
+/* With no quotes, a record begins after each line ending that is not escaped. */
+static tb_status resync_unquoted(tb_scanner *scanner, const tb_csv_dialect *dialect, int64_t known,
+                                 int64_t start, int64_t *found, tb_error *err)
+{
+    for (int64_t from = start - 1;; from = *found) {
+        bool is_escaped = false;
+        TB_TRY(tb_scanner_next_line(scanner, from, found, err));
+        if (dialect->escape != TB_CSV_NONE && *found < scanner->input->size)
+            TB_TRY(find_escaped(scanner, dialect->escape, known, *found - 1, &is_escaped, err));
+        if (!is_escaped)
+            return TB_OK;
+    }
+}
+
 tb_status tb_csv_resync(tb_scanner *scanner, const tb_csv_dialect *dialect,
                         int64_t max_record_bytes, int64_t known, int64_t start, int64_t *found,
                         tb_error *err)
 {
     if (dialect->quote == TB_CSV_NONE)
-        return tb_scanner_next_line(scanner, start - 1, found, err);
+        return resync_unquoted(scanner, dialect, known, start, found, err);
     tracker self = {.dialect = dialect, .longest = max_record_bytes + 2, .start = start};
     tb_scan scan = {.parse = follow_lines,
                     .self = &self,

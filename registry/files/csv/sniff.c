@@ -60,11 +60,9 @@ static void outline_rows(attempt *self, const tb_chunk *head, tb_csv_record *rec
 static tb_kind family_of(tb_bytes text)
 {
     tb_guess guess = {0};
-    if (text.size > 0)
+    if (text.size > 0 && !tb_is_null_word(text))
         tb_guess_add(&guess, text);
-    if (!tb_guess_has_values(&guess))
-        return 0;
-    tb_kind kind = tb_guess_kind(&guess, 0);
+    tb_kind kind = tb_guess_form(&guess);
     if (kind == TB_STRING)
         return isdigit((uint8_t)text.data[0]) ? 0 : TB_STRING;
     return kind == TB_BIGINT ? TB_DOUBLE : kind == TB_DATE ? TB_TIMESTAMP : kind;
@@ -108,11 +106,28 @@ static contrast contrast_at(const tb_csv_dialect *dialect, const tb_chunk *head,
     return found;
 }
 
+/* pandas names columns 0, 1, 2 when they have no names, after a blank for its index. */
+static bool numbers_columns(const tb_csv_dialect *dialect, const tb_chunk *head, size_t at,
+                            tb_csv_record *record)
+{
+    size_t next = tb_csv_next_filled(dialect, head, &at, record);
+    size_t first = next && record->cells[0].size == 0;
+    for (size_t i = first; next && i < record->count; i++) {
+        int64_t number;
+        if (!tb_parse_int64(tb_csv_cell_bytes(head, record->cells[i]), &number) ||
+            number != (int64_t)(i - first))
+            return false;
+    }
+    /* 0,1 begins many a list of pairs. */
+    return next && (first || record->count > 2);
+}
+
 bool tb_csv_looks_like_data(const tb_csv_dialect *dialect, const tb_chunk *head, size_t at,
                             tb_csv_record *record)
 {
     contrast found = contrast_at(dialect, head, at, record);
-    return found.header_has_values && !found.header_stands_out;
+    return found.header_has_values && !found.header_stands_out &&
+           !numbers_columns(dialect, head, at, record);
 }
 
 /* How far the table's rows are filled: by the commonest width, where later rows count for more. */

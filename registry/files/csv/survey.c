@@ -6,10 +6,13 @@
 #include "files/values/types.h"
 
 typedef struct column {
-    tb_guess guess;
+    tb_evidence evidence;
+    bool has_null_words;
     size_t typed;
     size_t others;
     tb_excerpt first_other;
+    const char *ambiguity; /* Why the first file that could not be read without an option cannot. */
+    size_t ambiguous_file;
 } column;
 
 typedef struct surveyor {
@@ -19,14 +22,16 @@ typedef struct surveyor {
     tb_arena arena;
     tb_arena scratch;
     tb_csv_record record;
-    tb_csv_layout layout;
-    int32_t *positions; /* In `columns`, of each of the current file's cells. */
     tb_field *fields;
     tb_bytes *originals; /* The name of each column in the first file that has it. */
     column *columns;
     uint32_t count;
-    bool has_commas; /* Some file is delimited by them. */
-    bool has_semicolons;
+    tb_style styles; /* All that any file has shown. */
+
+    /* Of the file in hand, for each of its cells. */
+    tb_csv_layout layout;
+    int32_t *positions; /* In `columns`. */
+    tb_guess *guesses;
 } surveyor;
 
 bool tb_csv_is_chosen_null(const tb_csv_read_options *options, tb_bytes text)
@@ -37,48 +42,42 @@ bool tb_csv_is_chosen_null(const tb_csv_read_options *options, tb_bytes text)
     return false;
 }
 
-static void add_cell(surveyor *self, const tb_chunk *chunk, size_t index)
+static tb_status add_cell(surveyor *self, const tb_chunk *chunk, size_t index, tb_error *err)
 {
     column *target = &self->columns[self->positions[index]];
-    tb_guess *guess = &target->guess;
+    tb_guess *guess = &self->guesses[index];
     tb_bytes text;
-    tb_error ignored;
-    if (tb_csv_cell_text(&self->layout.dialect, self->layout.charset, chunk,
-                         self->record.cells[index], &self->scratch, &text, &ignored) != TB_OK)
-        text = tb_csv_cell_bytes(chunk, self->record.cells[index]);
+    TB_TRY(tb_csv_cell_text(&self->layout.dialect, chunk, self->record.cells[index], &self->scratch,
+                            &text, err));
     text = tb_trim(text);
     if (text.size == 0 || tb_csv_is_chosen_null(self->options, text))
-        return;
-    if (self->options->null_values.items && tb_null_word(text))
-        tb_guess_add_text(guess);
-    else
-        tb_guess_add(guess, text);
+        return TB_OK;
+    if (!self->options->null_values.items && tb_is_null_word(text)) {
+        target->has_null_words = true;
+        return TB_OK;
+    }
+    tb_guess_add(guess, text);
 
     double number;
-    if (tb_guess_kind(guess, 0) != TB_STRING || tb_parse_double(text, &number))
-        target->typed += !tb_null_word(text);
-    else if (!tb_null_word(text) && target->others++ == 0)
+    if (tb_guess_form(guess) != TB_STRING || tb_parse_double(text, &number))
+        target->typed++;
+    else if (target->others++ == 0)
         target->first_other = tb_excerpt_of(text);
+    return TB_OK;
 }
 
-/* Rows that are broken or out of line say nothing about types; reading will report them. */
 static tb_status add_records(void *opaque, const tb_chunk *chunk, size_t owned, size_t *used,
                              tb_error *err)
 {
-    (void)err;
     surveyor *self = opaque;
     const tb_csv_record *record = &self->record;
     size_t width = self->layout.width;
     for (size_t next; *used < owned; *used = next) {
         if (!(next = tb_csv_record_at(&self->layout.dialect, chunk, *used, &self->record)))
             break;
-        bool fits = record->count <= width
-                        ? record->count == width || self->options->allow_missing_columns ||
-                              self->layout.names[record->count].size == 0
-                        : record->cells[width].size == 0;
-        for (size_t i = 0;
-             fits && !(record->flags & TB_CELL_BROKEN) && i < width && i < record->count; i++)
-            add_cell(self, chunk, i);
+        bool fits = tb_csv_record_fits(self->options, &self->layout, record);
+        for (size_t i = 0; fits && i < width && i < record->count; i++)
+            TB_TRY(add_cell(self, chunk, i, err));
     }
     tb_arena_reset(&self->scratch);
     return TB_OK;
@@ -100,10 +99,48 @@ static tb_status add_columns(surveyor *self, tb_error *err)
             return tb_error_set(err, TB_UNSUPPORTED, "there are over %d columns",
                                 TB_FILES_MAX_COLUMNS);
         self->positions[i] = (int32_t)self->count;
-        self->columns[self->count].guess.style =
-            tb_csv_chosen_style(self->options) & TB_STYLE_DOTTED_MONTH_FIRST;
         self->originals[self->count] = layout->names[i];
         self->fields[self->count++].name = names[i];
+    }
+    return TB_OK;
+}
+
+/* 1,2 is a pair of ids as often as a number, unless its file has semicolons and no points. */
+static tb_style allowed_marks(const surveyor *self)
+{
+    tb_style chosen = tb_csv_chosen_style(self->options) & TB_STYLE_MARKS;
+    bool has_points = false;
+    bool is_proven = false;
+    for (size_t i = 0; i < self->layout.width; i++) {
+        const tb_guess *guess = &self->guesses[i];
+        bool is_typed = tb_guess_form(guess) != TB_STRING;
+        has_points |= is_typed && guess->style & TB_STYLE_POINT;
+        is_proven |= is_typed && tb_guess_proves_commas(guess);
+    }
+    bool has_commas = is_proven || (self->layout.dialect.delimiter.data[0] == ';' && !has_points);
+    return chosen ? chosen : has_commas ? TB_STYLE_MARKS : TB_STYLE_POINT;
+}
+
+/* One file's decimal mark and date order say nothing about another's. */
+static tb_status settle_file(surveyor *self, size_t index, tb_error *err)
+{
+    tb_style marks = allowed_marks(self);
+    tb_style shown = 0;
+    for (size_t i = 0; i < self->layout.width; i++) {
+        tb_guess_allow_marks(&self->guesses[i], marks);
+        shown |= tb_guess_form(&self->guesses[i]) != TB_STRING ? self->guesses[i].style : 0;
+    }
+    self->styles |= shown;
+    tb_style shared = tb_csv_shared_style(&self->layout, shown, true);
+    for (size_t i = 0; i < self->layout.width; i++) {
+        const tb_guess *guess = &self->guesses[i];
+        column *target = &self->columns[self->positions[i]];
+        tb_style style = tb_style_or(guess->chosen, tb_style_or(guess->style, shared));
+        if (tb_guess_settle(guess, style, &target->evidence, err) == TB_OK || target->ambiguity)
+            continue;
+        target->ambiguous_file = index;
+        if (!(target->ambiguity = tb_arena_strdup(&self->arena, err->message)))
+            return tb_error_nomem(err);
     }
     return TB_OK;
 }
@@ -124,9 +161,9 @@ static tb_status add_file(surveyor *self, size_t index, tb_error *err)
                "%s: skipping %zu title rows above the header; set `skip_rows` to confirm or change "
                "that",
                input->path, layout->title_rows);
-    self->has_commas |= layout->dialect.delimiter.data[0] == ',';
-    self->has_semicolons |= layout->dialect.delimiter.data[0] == ';';
     TB_TRY(add_columns(self, err));
+    for (size_t i = 0; i < layout->width; i++)
+        self->guesses[i] = (tb_guess){.chosen = tb_csv_chosen_style(self->options)};
     int64_t offset = layout->data_start;
     const tb_scan scan = {
         .parse = add_records,
@@ -136,32 +173,18 @@ static tb_status add_file(surveyor *self, size_t index, tb_error *err)
         .terminator_size = 2,
         .hint = TB_CSV_LONG_RECORD_HINT,
     };
-    return tb_scanner_run(&self->scanner, &scan, &offset, err);
+    TB_TRY(tb_scanner_run(&self->scanner, &scan, &offset, err));
+    return settle_file(self, index, err);
 }
 
-static tb_csv_notes gather_notes(const surveyor *self)
+/* Nothing is lost when a column stays text, but the user should hear why: it may be for a row of
+ * totals or units, or one mistyped cell. */
+static void warn_of_text(tb_host *host, const char *name, const column *seen)
 {
-    tb_csv_notes notes = {0, 0};
-    for (uint32_t i = 0; i < self->count; i++) {
-        const tb_guess *guess = &self->columns[i].guess;
-        if (tb_guess_kind(guess, 0) != TB_STRING) {
-            notes.style |= guess->style;
-            notes.nulls |= guess->nulls;
-        }
-    }
-    notes.style = tb_csv_shared_style(self->has_commas, notes.style);
-    /* Semicolons go with decimal commas so often that between them 1.234 too needs evidence. */
-    if (self->has_semicolons)
-        notes.style = tb_style_or(notes.style, TB_STYLE_MARKS);
-    return notes;
-}
-
-/* A row of totals or units, or one mistyped cell, turns a column to text. Nothing is lost, but the
- * user should hear why. */
-static void warn_of_odd_value(tb_host *host, const char *name, const column *seen)
-{
-    if (seen->others > 0 && seen->typed >= 3 * seen->others &&
-        tb_guess_kind(&seen->guess, 0) == TB_STRING)
+    const char *doubt = tb_evidence_doubt(&seen->evidence);
+    if (doubt)
+        tb_log(host, TB_LOG_WARNING, "column '%s' is read as STRING because %s", name, doubt);
+    else if (seen->others > 0 && seen->typed >= 3 * seen->others)
         tb_log(host, TB_LOG_WARNING,
                "column '%s' is read as STRING because of %s, unlike most of its values; give "
                "`schema` and `error_handling` to set such rows aside",
@@ -181,11 +204,11 @@ static bool rename_repeats(surveyor *self, size_t count)
     return distinct != NULL;
 }
 
-static bool save_notes(const surveyor *self, tb_csv_notes notes)
+static bool save_notes(const surveyor *self)
 {
     tb_survey *survey = self->survey;
     tb_buffer text = {0};
-    tb_buffer_printf(&text, "%u %u%c", notes.style, notes.nulls, '\0');
+    tb_buffer_printf(&text, "%u%c", self->styles, '\0');
     for (uint32_t i = 0; i < survey->type.field_count; i++) {
         tb_bytes name = self->originals[i];
         tb_buffer_printf(&text, "%.*s%c", (int)name.size, name.size ? name.data : "", '\0');
@@ -200,29 +223,55 @@ static bool save_notes(const surveyor *self, tb_csv_notes notes)
     return kept != NULL;
 }
 
+static bool is_asked_for(const surveyor *self, uint32_t index)
+{
+    const tb_strings *columns = &self->options->source.columns;
+    for (size_t i = 0; i < columns->count; i++) {
+        tb_bytes asked = tb_name_bytes(columns->items[i]);
+        if (tb_column_names_alike(asked, tb_name_bytes(self->fields[index].name)) ||
+            tb_column_names_alike(asked, self->originals[index]) ||
+            tb_bytes_equal(asked, self->originals[index]))
+            return true;
+    }
+    return !columns->items;
+}
+
+static tb_status choose_kind(surveyor *self, uint32_t index, tb_kind *kind, tb_error *err)
+{
+    const column *seen = &self->columns[index];
+    const char *name = self->fields[index].name;
+    *kind = tb_evidence_kind(&seen->evidence);
+    bool is_remarkable = *kind == TB_STRING ? seen->typed > 0 : seen->ambiguity != NULL;
+    if (!is_remarkable || !is_asked_for(self, index))
+        return TB_OK;
+    if (*kind == TB_STRING) {
+        warn_of_text(self->survey->host, name, seen);
+        return TB_OK;
+    }
+    /* An error names the file that was opened last. */
+    tb_input *input;
+    TB_TRY(self->survey->open(self->survey, seen->ambiguous_file, &input, err));
+    return tb_error_set(err, TB_INVALID, "column '%s': %s", name, seen->ambiguity);
+}
+
 static tb_status conclude(surveyor *self, tb_error *err)
 {
     tb_survey *survey = self->survey;
-    tb_csv_notes notes = gather_notes(self);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < self->count; i++) {
-        const tb_guess *guess = &self->columns[i].guess;
+        tb_kind kind;
+        TB_TRY(choose_kind(self, i, &kind, err));
         /* A delimiter at the end of each line is not a column. */
-        if (self->options->header && self->originals[i].size == 0 && !tb_guess_has_values(guess))
+        if (self->options->header && self->originals[i].size == 0 && !kind &&
+            !self->columns[i].has_null_words)
             continue;
-        tb_style style =
-            tb_style_or(tb_csv_chosen_style(self->options), tb_style_or(guess->style, notes.style));
-        const char *name = self->fields[i].name;
-        warn_of_odd_value(survey->host, name, &self->columns[i]);
-        if (tb_guess_check(guess, style, err) != TB_OK)
-            return tb_error_wrap(err, TB_INVALID, "column '%s'", name);
         self->originals[kept] = self->originals[i];
         self->fields[kept++] =
-            (tb_field){name, tb_nullable(tb_scalar_type(tb_guess_kind(guess, style)))};
+            (tb_field){self->fields[i].name, tb_nullable(tb_scalar_type(kind ? kind : TB_STRING))};
     }
     survey->type = tb_nested_type(TB_ROW, self->fields, kept);
     if (!rename_repeats(self, kept) || !tb_type_keep(survey->host, &survey->type) ||
-        !save_notes(self, notes))
+        !save_notes(self))
         return tb_error_nomem(err);
     return TB_OK;
 }
@@ -236,10 +285,12 @@ tb_status tb_csv_survey(tb_survey *survey, tb_error *err)
         .fields = calloc(TB_FILES_MAX_COLUMNS, sizeof(tb_field)),
         .originals = calloc(TB_FILES_MAX_COLUMNS, sizeof(tb_bytes)),
         .columns = calloc(TB_FILES_MAX_COLUMNS, sizeof(column)),
+        .guesses = calloc(TB_FILES_MAX_COLUMNS, sizeof(tb_guess)),
     };
-    tb_status status = self.record.cells && self.fields && self.originals && self.columns
-                           ? TB_OK
-                           : tb_error_nomem(err);
+    tb_status status =
+        self.record.cells && self.fields && self.originals && self.columns && self.guesses
+            ? TB_OK
+            : tb_error_nomem(err);
     for (size_t i = 0; status == TB_OK && i < survey->file_count; i++)
         status = add_file(&self, i, err);
     if (status == TB_OK)
@@ -248,6 +299,7 @@ tb_status tb_csv_survey(tb_survey *survey, tb_error *err)
     free(self.fields);
     free(self.originals);
     free(self.columns);
+    free(self.guesses);
     tb_scanner_deinit(&self.scanner);
     tb_arena_deinit(&self.arena);
     tb_arena_deinit(&self.scratch);

@@ -44,7 +44,7 @@ static tb_status from_text(decoding *job, tb_json_node *node, tb_bytes text, tb_
         tb_quick_timestamp(text.data, text.size, &node->memo, &out->i64))
         return TB_OK;
     text = tb_trim(text);
-    if (type->kind != TB_BYTES && (text.size == 0 || tb_null_word(text)))
+    if (type->kind != TB_BYTES && text.size == 0)
         return null_for(job, node, out);
     if (tb_kind_is_nested(type->kind))
         return tb_spelling_refuse(type, job->decoder->style, text, job->err);
@@ -59,7 +59,7 @@ static tb_status from_other(decoding *job, tb_json_node *node, int depth, tb_val
     tb_bytes text = tb_bytes_of(start, (size_t)(job->cursor.at - start));
     if (node->type->kind != TB_STRING)
         return tb_spelling_refuse(node->type, job->decoder->style, text, job->err);
-    TB_TRY(tb_charset_decode(job->cursor.charset, &text, job->arena, job->err));
+    TB_TRY(tb_check_utf8(text, job->err));
     *out = tb_blob(text.data, text.size);
     return TB_OK;
 }
@@ -75,7 +75,8 @@ static tb_status from_word(decoding *job, tb_json_node *node, tb_bytes word, tb_
         return TB_OK;
     bool contradicts_sample = job->decoder->style & TB_STYLE_GUESSED &&
                               (found == TB_BOOLEAN) != (node->type->kind == TB_BOOLEAN);
-    if (node->type->kind > TB_DECIMAL || contradicts_sample)
+    bool takes_word = node->type->kind <= TB_DECIMAL || node->type->kind == TB_TIMESTAMP;
+    if (!takes_word || contradicts_sample)
         return tb_spelling_refuse(node->type, job->decoder->style, word, job->err);
     return tb_spelling_read(node->type, job->decoder->style, word, job->arena, out, job->err);
 }
@@ -128,18 +129,19 @@ static tb_status decode_list(decoding *job, tb_json_node *node, int depth, tb_va
 }
 
 /* Reads a key that is not simply the next field's, and gives its field, or -1 to skip its value. */
-static tb_status find_field(decoding *job, tb_json_node *row, uint64_t object, int32_t *field)
+static tb_status find_field(decoding *job, tb_json_node *row, const int32_t *slots, uint64_t object,
+                            int32_t *field)
 {
     tb_bytes key;
     TB_TRY(tb_json_key(&job->cursor, job->arena, &key, job->err));
     tb_json_match match = tb_json_match_key(job->decoder, row, key, job->arena);
     tb_json_node *child = match.field < 0 ? NULL : &row->children[match.field];
     bool is_repeat = child && child->last_object == object;
-    if (is_repeat && match.is_exact == child->last_was_exact)
+    if (is_repeat && match.is_exact == child->last_was_exact && (!slots || slots[match.field] >= 0))
         return tb_error_set(job->err, TB_INVALID, "the key %s comes twice in one object",
                             tb_excerpt_of(key).text);
-    if ((!child || is_repeat) && job->decoder->refuses_extra_keys &&
-        tb_json_peek(&job->cursor) != 'n')
+    bool is_extra = !child || (is_repeat && match.is_exact != child->last_was_exact);
+    if (is_extra && job->decoder->refuses_extra_keys && tb_json_peek(&job->cursor) != 'n')
         return tb_error_set(job->err, TB_INVALID,
                             "the key %s was not in the records sampled; give `schema`, raise "
                             "`sample_bytes` or set `ignore_extra_columns`",
@@ -210,7 +212,7 @@ static tb_status decode_members(decoding *job, tb_json_node *row, const int32_t 
     for (bool has_more = !tb_json_take(cursor, '}'); has_more;) {
         int32_t field = (int32_t)next;
         if (next == count || !take_opening(cursor, &row->children[next], object))
-            TB_TRY(find_field(job, row, object, &field));
+            TB_TRY(find_field(job, row, slots, object, &field));
         int32_t slot = field >= 0 && slots ? slots[field] : field;
         const char *start = cursor->at;
         tb_status status = slot < 0

@@ -4,6 +4,7 @@
 #define TB_FILES_JSON_DECODER_H
 
 #include "files/json/lexer.h"
+#include "files/values/spelling.h"
 
 typedef struct tb_json_decoder tb_json_decoder;
 
@@ -15,6 +16,7 @@ typedef struct tb_json_spec {
     tb_bytes keys;
     bool is_inferred;
     bool refuses_extra_keys;
+    tb_time_options times;
 } tb_json_spec;
 
 TB_MUST_CHECK tb_status tb_json_decoder_new(const tb_json_spec *spec, tb_json_decoder **out,
@@ -22,8 +24,8 @@ TB_MUST_CHECK tb_status tb_json_decoder_new(const tb_json_spec *spec, tb_json_de
 void tb_json_decoder_free(tb_json_decoder *decoder);
 
 /* Decodes the whole of `text`. The value points into it and into `arena`. A missing key is null, a
- * STRING takes any value as its JSON text, and other scalars may be given as strings. Bad input
- * gives TB_INVALID, and names the field and the value. */
+ * STRING takes any value as its JSON text, and other scalars may be given as strings of their
+ * standard text. Bad input gives TB_INVALID, and names the field and the value. */
 TB_MUST_CHECK tb_status tb_json_decode(tb_json_decoder *decoder, tb_bytes text, tb_arena *arena,
                                        tb_value *out, tb_error *err);
 

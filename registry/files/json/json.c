@@ -18,15 +18,22 @@ static tb_status take_record(void *opaque, tb_json_cursor *cursor, int64_t offse
     const tb_json_cursor start = *cursor;
     tb_status status = tb_json_decode_row(self->decoder, cursor, self->rows.read->slots,
                                           &self->rows.arena, tb_rows_next(&self->rows), err);
+    size_t rows = 1;
     if (status != TB_OK) {
         /* If only a value is wrong, any other record on the line is still good. */
         tb_error ignored;
         *cursor = start;
-        if (*start.at != '{' || tb_json_skip(cursor, 0, &ignored) != TB_OK)
+        if (*start.at != '{' || tb_json_skip(cursor, 0, &ignored) != TB_OK) {
             cursor->at = cursor->end;
+            rows = tb_json_count_starts(&self->records,
+                                        tb_bytes_of(start.at, (size_t)(start.end - start.at)));
+        }
     }
-    return tb_rows_add(&self->rows, status, offset,
-                       tb_bytes_of(start.at, (size_t)(cursor->at - start.at)), err);
+    tb_bytes text = tb_bytes_of(start.at, (size_t)(cursor->at - start.at));
+    if (status == TB_INVALID && rows > 1)
+        return tb_source_reject_rows(self->rows.read, offset, text, rows, self->records.is_unclosed,
+                                     err);
+    return tb_rows_add(&self->rows, status, offset, text, err);
 }
 
 static tb_status flush_rows(void *self, tb_error *err)
@@ -38,19 +45,23 @@ static tb_status json_read(void *opaque, tb_read *read, tb_error *err)
 {
     json_reader *self = opaque;
     tb_json_records *records = &self->records;
+    const tb_source_options *options = read->options;
     self->rows.read = read;
     if (!self->decoder) {
         *records = (tb_json_records){.take = take_record, .flush = flush_rows, .self = self};
-        const tb_json_spec spec = {&read->type, read->notes, read->is_inferred, read->is_complete};
+        const tb_json_spec spec = {&read->type, read->notes, read->is_inferred, read->is_complete,
+                                   options->times};
         TB_TRY(tb_json_decoder_new(&spec, &self->decoder, err));
     }
     int64_t start;
     TB_TRY(tb_json_records_open(records, read->input, read->options, &start, err));
     if (!records->has_lines && !read->claim_file(read))
         return TB_OK;
+    if (read->start == 0 && !read->is_inferred && !options->allow_missing_columns)
+        TB_TRY(tb_json_check_keys(records, read, start, err));
     if (read->start > start)
-        TB_TRY(tb_scanner_next_line(&records->scanner, read->start - 1, &start, err));
-    return tb_json_records_run(records, read->options, read, start, 0, err);
+        TB_TRY(tb_scanner_first_line(&records->scanner, read, &start, err));
+    return start < 0 ? TB_OK : tb_json_records_run(records, options, read, &start, 0, err);
 }
 
 static void json_release_reader(void *opaque)
@@ -95,8 +106,16 @@ static tb_status expand_read(tb_graph *graph, tb_error *err)
 }
 
 static const tb_option read_table[] = {
-    TB_SOURCE_OPTIONS, TB_EXTRA_COLUMNS_OPTION,          TB_ENCODING_OPTION,
-    TB_SAMPLE_OPTION,  TB_MAX_RECORD_OPTION("67108864"), {NULL},
+    TB_SOURCE_OPTIONS,
+    {TB_OPTION_OF(tb_source_options, allow_missing_columns, TB_OPT_BOOL), .fallback = "false",
+     .doc =
+         "Reads nulls from a file that has none of the schema's keys, or seems to misspell one."},
+    TB_EXTRA_COLUMNS_OPTION,
+    TB_TIME_OPTIONS(tb_source_options),
+    TB_ENCODING_OPTION,
+    TB_SAMPLE_OPTION,
+    TB_MAX_RECORD_OPTION("67108864"),
+    {NULL},
 };
 
 const tb_transform tb_read_json = {

@@ -3,7 +3,6 @@
 #include <ctype.h>
 
 #include "common/utf8.h"
-#include "files/bounds.h"
 
 tb_status tb_json_expected(const tb_json_cursor *cursor, const char *what, tb_error *err)
 {
@@ -45,9 +44,14 @@ static tb_status take_escape(tb_json_cursor *cursor, uint32_t *code_point, tb_er
         return tb_json_expected(&start, "a valid escape", err);
     if (*code_point < 0xd800 || *code_point > 0xdfff)
         return TB_OK;
+    /* Half a pair is what is left when JavaScript cuts text short. UTF-8 has no way to hold it. */
+    tb_json_cursor rest = *cursor;
     uint32_t low;
-    if (*code_point > 0xdbff || !take_code_unit(cursor, &low) || low < 0xdc00 || low > 0xdfff)
-        return tb_json_expected(&start, "both halves of a surrogate pair", err);
+    if (*code_point > 0xdbff || !take_code_unit(&rest, &low) || low < 0xdc00 || low > 0xdfff) {
+        *code_point = 0xfffd;
+        return TB_OK;
+    }
+    *cursor = rest;
     *code_point = 0x10000 + ((*code_point - 0xd800) << 10 | (low - 0xdc00));
     return TB_OK;
 }
@@ -84,7 +88,7 @@ tb_status tb_json_any_string(tb_json_cursor *cursor, tb_arena *arena, tb_bytes *
     if (!arena)
         return TB_OK;
     if (!cursor->is_ascii)
-        TB_TRY(tb_charset_decode(cursor->charset, out, arena, err));
+        TB_TRY(tb_check_utf8(*out, err));
     if (!memchr(out->data, '\\', out->size))
         return TB_OK;
     /* No escape is shorter than what it stands for, so this never has to grow. */
@@ -161,8 +165,8 @@ tb_status tb_json_skip(tb_json_cursor *cursor, int depth, tb_error *err)
         return tb_json_string(cursor, NULL, &text, err);
     if (byte != '{' && byte != '[')
         return tb_json_word_kind(cursor, tb_json_word(cursor), &kind, err);
-    if (depth >= TB_FILES_MAX_DEPTH)
-        return tb_error_set(err, TB_INVALID, "the JSON nests over %d deep", TB_FILES_MAX_DEPTH);
+    if (depth >= TB_JSON_MAX_DEPTH)
+        return tb_error_set(err, TB_INVALID, "the JSON nests over %d deep", TB_JSON_MAX_DEPTH);
     char close = byte == '{' ? '}' : ']';
     cursor->at++;
     for (bool has_more = !tb_json_take(cursor, close); has_more;) {

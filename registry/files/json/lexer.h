@@ -7,19 +7,23 @@
 
 #include "files/values/charset.h"
 
+enum {
+    /* Deeper than any type, since what is passed over or kept as text needs none. */
+    TB_JSON_MAX_DEPTH = 1000
+};
+
 typedef struct tb_json_cursor {
     const char *at;
     const char *end;
     const char
         *readable_end; /* `end` or later. Fast paths may load, but not use, what is between. */
-    tb_charset charset;
-    bool is_ascii; /* Known of the whole text, which saves checking each string. */
+    bool is_ascii;     /* Known of the whole text, which saves checking each string. */
 } tb_json_cursor;
 
 static inline tb_json_cursor tb_json_cursor_of(tb_bytes text)
 {
     const char *start = text.data ? text.data : "";
-    return (tb_json_cursor){start, start + text.size, start + text.size, TB_CHARSET_UTF8, false};
+    return (tb_json_cursor){start, start + text.size, start + text.size, false};
 }
 
 static inline bool tb_json_is_space(char byte)

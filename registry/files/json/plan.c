@@ -3,8 +3,10 @@
 #include "files/values/names.h"
 
 enum {
-    /* Keys that the schema lacks are remembered too, up to this many and this long. */
-    SPARE_MATCHES = 256,
+    /* Keys that the schema lacks are remembered too, as these sizes allow. An inferred type may
+     * have very many nested rows. */
+    ROOT_MATCHES = 256,
+    NESTED_MATCHES = 16,
     MAX_REMEMBERED_KEY_BYTES = 256
 };
 
@@ -26,22 +28,26 @@ static void remember(tb_json_node *row, tb_json_match match)
     }
 }
 
-/* An inferred field knows its key, and takes only those that the survey would have given it. */
-static int32_t find_by_key(const tb_json_node *row, tb_bytes key)
+/* The only field whose key is alike; or -1. */
+static int32_t find_alike(const tb_json_node *row, tb_bytes key, bool (*alike)(tb_bytes, tb_bytes))
 {
     int32_t found = -1;
-    size_t alike = 0;
-    for (uint32_t i = 0; i < row->type->field_count; i++)
-        if (tb_keys_alike(row->children[i].key, key) && alike++ == 0)
-            found = (int32_t)i;
-    return alike == 1 ? found : -1;
+    size_t count = 0;
+    tb_key_search search = tb_key_index_search(&row->index, key);
+    for (int32_t i; (i = tb_key_search_next(&search)) >= 0;) {
+        if (tb_bytes_equal(row->children[i].key, key))
+            return i;
+        if (alike(row->children[i].key, key) && count++ == 0)
+            found = i;
+    }
+    return count == 1 ? found : -1;
 }
 
 static int32_t find_by_name(const tb_json_node *row, tb_bytes key, tb_arena *scratch)
 {
-    int32_t found = tb_column_find(row->type, key);
-    const char **mapped = found < 0 ? tb_column_names(&key, 1, scratch) : NULL;
-    return mapped ? tb_column_find(row->type, tb_name_bytes(mapped[0])) : found;
+    int32_t found = find_alike(row, key, tb_column_names_alike);
+    const char *mapped = found < 0 ? tb_column_name(key, 0, scratch) : NULL;
+    return mapped ? find_alike(row, tb_name_bytes(mapped), tb_column_names_alike) : found;
 }
 
 tb_json_match tb_json_match_key(tb_json_decoder *decoder, tb_json_node *row, tb_bytes key,
@@ -50,9 +56,11 @@ tb_json_match tb_json_match_key(tb_json_decoder *decoder, tb_json_node *row, tb_
     const tb_json_match *known = slot_for(row, key);
     if (known->key.data)
         return *known;
+    /* An inferred field takes only the keys that the survey would have given it. */
     bool is_inferred = decoder->style & TB_STYLE_GUESSED;
     tb_json_match match = {
-        key, is_inferred ? find_by_key(row, key) : find_by_name(row, key, scratch), false};
+        key, is_inferred ? find_alike(row, key, tb_keys_alike) : find_by_name(row, key, scratch),
+        false};
     if (row->match_count < row->match_capacity / 2 && key.size <= MAX_REMEMBERED_KEY_BYTES &&
         (match.key.data = tb_arena_copy(&decoder->arena, key.data, key.size)))
         remember(row, match);
@@ -76,14 +84,15 @@ static bool name_field(tb_json_node *field, const char *name, tb_bytes *keys, tb
     return opening != NULL;
 }
 
-static bool build(tb_json_node *node, const tb_type *type, tb_bytes *keys, tb_arena *arena)
+static bool build(tb_json_node *node, const tb_type *type, size_t least_matches, tb_bytes *keys,
+                  tb_arena *arena)
 {
     node->type = type;
     if (!(node->children = tb_arena_array(arena, type->field_count, sizeof *node->children)))
         return false;
     bool is_row = type->kind == TB_ROW;
     if (is_row) {
-        node->match_capacity = SPARE_MATCHES;
+        node->match_capacity = least_matches;
         while (node->match_capacity < 4 * (size_t)type->field_count)
             node->match_capacity *= 2;
         if (!(node->matches = tb_arena_array(arena, node->match_capacity, sizeof *node->matches)))
@@ -91,11 +100,12 @@ static bool build(tb_json_node *node, const tb_type *type, tb_bytes *keys, tb_ar
     }
     for (uint32_t i = 0; i < type->field_count; i++) {
         tb_json_node *child = &node->children[i];
-        if (is_row && !name_field(child, type->fields[i].name, keys, arena))
+        if (is_row && (!name_field(child, type->fields[i].name, keys, arena) ||
+                       !tb_key_index_add(&node->index, child->key, arena)))
             return false;
         if (is_row)
             remember(node, (tb_json_match){child->key, (int32_t)i, true});
-        if (!build(child, &type->fields[i].type, keys, arena))
+        if (!build(child, &type->fields[i].type, NESTED_MATCHES, keys, arena))
             return false;
     }
     return true;
@@ -106,11 +116,11 @@ tb_status tb_json_decoder_new(const tb_json_spec *spec, tb_json_decoder **out, t
     *out = NULL;
     tb_json_decoder *decoder = calloc(1, sizeof *decoder);
     tb_bytes keys = spec->keys;
-    if (!decoder || !build(&decoder->root, spec->type, &keys, &decoder->arena)) {
+    if (!decoder || !build(&decoder->root, spec->type, ROOT_MATCHES, &keys, &decoder->arena)) {
         tb_json_decoder_free(decoder);
         return tb_error_nomem(err);
     }
-    decoder->style = spec->is_inferred ? TB_STYLE_GUESSED : 0;
+    decoder->style = (spec->is_inferred ? TB_STYLE_GUESSED : 0) | tb_time_style(&spec->times);
     decoder->refuses_extra_keys = spec->refuses_extra_keys;
     *out = decoder;
     return TB_OK;

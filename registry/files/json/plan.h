@@ -3,8 +3,8 @@
 #define TB_FILES_JSON_PLAN_H
 
 #include "files/json/decoder.h"
+#include "files/json/key_index.h"
 #include "files/values/quick.h"
-#include "files/values/spelling.h"
 
 /* What a key was found to mean. */
 typedef struct tb_json_match {
@@ -22,12 +22,14 @@ typedef struct tb_json_node {
     tb_json_match *matches;
     size_t match_capacity;
     size_t match_count;
+    tb_key_index index; /* Of its fields' keys. */
 
     /* For a row's field. */
     tb_bytes key;
     tb_bytes opening; /* "key": as it is usually written; empty if it needs escapes. */
     uint64_t last_object;
     bool last_was_exact;
+    const char *lookalike; /* For tb_json_check_keys: a key that is one slip of the pen away. */
 } tb_json_node;
 
 struct tb_json_decoder {

@@ -4,10 +4,9 @@ tb_status tb_json_records_open(tb_json_records *records, tb_input *input,
                                const tb_source_options *options, int64_t *start, tb_error *err)
 {
     tb_chunk head;
-    TB_TRY(tb_scanner_open_text(&records->scanner, input, options->encoding, &head,
-                                &records->charset, err));
+    TB_TRY(tb_scanner_open_text(&records->scanner, input, options->encoding != NULL, &head, err));
     *start = head.offset;
-    records->is_in_array = false;
+    records->is_in_array = records->is_unclosed = false;
 
     tb_json_cursor cursor = tb_json_cursor_of(tb_bytes_of(head.data, head.size));
     int first = tb_json_peek(&cursor);
@@ -24,7 +23,7 @@ static tb_json_cursor cursor_over(const tb_json_records *records, const tb_chunk
                                   size_t start, size_t end)
 {
     return (tb_json_cursor){chunk->data + start, chunk->data + end,
-                            chunk->data + chunk->size + TB_MARKS_PADDING, records->charset,
+                            chunk->data + chunk->size + TB_MARKS_PADDING,
                             records->has_lines && records->marks.is_ascii};
 }
 
@@ -40,6 +39,8 @@ static tb_status parse_lines(void *opaque, const tb_chunk *chunk, size_t owned, 
         if (!next)
             break;
         tb_json_cursor cursor = cursor_over(records, chunk, *used, *mark);
+        if (records->read && tb_json_peek(&cursor) < 0)
+            ((tb_source_read *)records->read)->blank_rows++;
         while (tb_json_peek(&cursor) >= 0) {
             TB_TRY(records->take(records->self, &cursor, chunk->offset + (cursor.at - chunk->data),
                                  err));
@@ -50,7 +51,8 @@ static tb_status parse_lines(void *opaque, const tb_chunk *chunk, size_t owned, 
     return records->flush ? records->flush(records->self, err) : TB_OK;
 }
 
-/* Finds the end of a value by its brackets and quotes alone; 0 if the chunk lacks it. */
+/* Finds the end of a value by its brackets and quotes alone; 0 if the chunk lacks it. No string
+ * goes past its line, so a stray quote does not either. */
 static size_t value_end(const tb_chunk *chunk, size_t start)
 {
     size_t depth = 0;
@@ -59,7 +61,7 @@ static size_t value_end(const tb_chunk *chunk, size_t start)
         char byte = chunk->data[at];
         if (is_in_string) {
             at += byte == '\\';
-            is_in_string = byte != '"';
+            is_in_string = byte != '"' && byte != '\n';
         } else if (depth == 0 && at > start && (byte == ',' || byte == ']' || byte == '\n')) {
             return at;
         } else if (byte == '}' || byte == ']') {
@@ -70,7 +72,7 @@ static size_t value_end(const tb_chunk *chunk, size_t start)
             is_in_string = byte == '"';
         }
     }
-    return chunk->is_last ? chunk->size : 0;
+    return 0;
 }
 
 static tb_status parse_values(void *opaque, const tb_chunk *chunk, size_t owned, size_t *used,
@@ -86,8 +88,10 @@ static tb_status parse_values(void *opaque, const tb_chunk *chunk, size_t owned,
             continue;
         }
         size_t end = value_end(chunk, *used);
-        if (!end)
+        if (!end && !chunk->is_last)
             break;
+        records->is_unclosed = !end;
+        end = end ? end : chunk->size;
         tb_json_cursor cursor = cursor_over(records, chunk, *used, end);
         TB_TRY(records->take(records->self, &cursor, chunk->offset + (int64_t)*used, err));
         *used = (size_t)(cursor.at - chunk->data);
@@ -96,8 +100,9 @@ static tb_status parse_values(void *opaque, const tb_chunk *chunk, size_t owned,
 }
 
 tb_status tb_json_records_run(tb_json_records *records, const tb_source_options *options,
-                              tb_read *read, int64_t start, int64_t end, tb_error *err)
+                              tb_read *read, int64_t *offset, int64_t end, tb_error *err)
 {
+    records->read = read;
     const tb_scan scan = {
         .parse = records->has_lines ? parse_lines : parse_values,
         .self = records,
@@ -106,10 +111,32 @@ tb_status tb_json_records_run(tb_json_records *records, const tb_source_options 
         .max_record_bytes = options->max_record_bytes,
         .terminator_size = 2,
     };
-    TB_TRY(tb_scanner_run(&records->scanner, &scan, &start, err));
+    TB_TRY(tb_scanner_run(&records->scanner, &scan, offset, err));
     if (read && records->is_in_array)
         return tb_error_set(err, TB_INVALID, "the file is truncated: its JSON array never closes");
     return TB_OK;
+}
+
+size_t tb_json_count_starts(const tb_json_records *records, tb_bytes text)
+{
+    size_t count = 1;
+    if (records->has_lines) {
+        /* In JSON itself a comma would part the two. */
+        char previous = 0;
+        for (size_t i = 0; i < text.size; i++) {
+            count += previous == '}' && text.data[i] == '{';
+            previous = text.data[i] == ' ' ? previous : text.data[i];
+        }
+        return count;
+    }
+    /* Records mostly open alike, up to their first colon, and with their own indentation. */
+    const char *end = text.data + text.size;
+    const char *colon = text.data[0] == '{' ? memchr(text.data, ':', text.size) : NULL;
+    size_t size = colon ? (size_t)(colon - text.data) : 0;
+    for (const char *at = colon; at && (at = memmem(at, (size_t)(end - at), text.data, size));
+         at += size)
+        count++;
+    return count;
 }
 
 void tb_json_records_deinit(tb_json_records *records)

@@ -1,9 +1,10 @@
 /* Inferring a schema from a sample of JSON records. */
 #include "common/parse.h"
 #include "files/bounds.h"
+#include "files/json/key_index.h"
 #include "files/json/records.h"
+#include "files/values/digits.h"
 #include "files/values/names.h"
-#include "files/values/spelling.h"
 #include "files/values/types.h"
 
 enum {
@@ -14,10 +15,11 @@ enum {
 /* All that has been seen at one place in the records. */
 typedef struct shape {
     tb_kind kind; /* 0 for nothing but nulls, and STRING for a mixture. */
-    bool has_long_integer;
+    tb_digit_tally digits;
     struct shape *children;
     size_t count;
     size_t capacity;
+    tb_key_index index; /* Of the children's keys. */
 
     /* For an object's member. */
     tb_bytes key;
@@ -26,7 +28,9 @@ typedef struct shape {
 } shape;
 
 typedef struct surveyor {
+    const tb_source_options *options;
     shape root;
+    int depth;
     tb_arena arena;
     uint64_t object_count;
     tb_buffer keys;
@@ -55,61 +59,92 @@ static shape *add_child(surveyor *self, shape *parent, tb_bytes key)
     shape *child = &parent->children[parent->count++];
     child->key = tb_bytes_of(tb_arena_copy(&self->arena, key.data, key.size), key.size);
     child->last_key = child->key;
-    return child->key.data ? child : NULL;
+    return child->key.data && tb_key_index_add(&parent->index, key, &self->arena) ? child : NULL;
 }
 
 /* One object's progress through its members. */
 typedef struct visit {
     uint64_t object;
-    size_t known; /* How many members earlier objects had. */
     size_t next;
 } visit;
+
+/* The member with this very key, or else the first that is alike and not yet in the object. */
+static shape *look_up(const shape *row, const visit *progress, tb_bytes key)
+{
+    if (progress->next < row->count && tb_bytes_equal(row->children[progress->next].key, key))
+        return &row->children[progress->next];
+    shape *alike = NULL;
+    tb_key_search search = tb_key_index_search(&row->index, key);
+    for (int32_t i; (i = tb_key_search_next(&search)) >= 0;) {
+        shape *member = &row->children[i];
+        if (tb_bytes_equal(member->key, key))
+            return member;
+        if ((!alike || member < alike) && member->last_object != progress->object &&
+            tb_keys_alike(member->key, key))
+            alike = member;
+    }
+    return alike;
+}
 
 /* Keys that differ only in case or in how words are joined are one member, unless an object has
  * both. */
 static shape *find_member(surveyor *self, shape *row, visit *progress, tb_bytes key)
 {
-    for (size_t step = 0; step < progress->known; step++) {
-        size_t at = (progress->next + step) % progress->known;
-        const shape *member = &row->children[at];
-        if (!tb_bytes_equal(member->key, key))
-            continue;
-        bool is_taken =
-            member->last_object == progress->object && !tb_bytes_equal(member->last_key, key);
-        if (is_taken && !add_child(self, row, member->last_key))
-            return NULL;
-        progress->next = at + 1;
-        row->children[at].last_key = row->children[at].key;
-        return &row->children[at];
+    shape *member = look_up(row, progress, key);
+    if (!member)
+        return add_child(self, row, key);
+    size_t at = (size_t)(member - row->children);
+    progress->next = at + 1;
+    if (!tb_bytes_equal(member->key, key)) {
+        member->last_key = tb_bytes_of(tb_arena_copy(&self->arena, key.data, key.size), key.size);
+        return member->last_key.data ? member : NULL;
     }
-    for (size_t i = 0; i < progress->known; i++) {
-        shape *member = &row->children[i];
-        if (member->last_object != progress->object && tb_keys_alike(member->key, key)) {
-            member->last_key =
-                tb_bytes_of(tb_arena_copy(&self->arena, key.data, key.size), key.size);
-            return member->last_key.data ? member : NULL;
-        }
-    }
-    return add_child(self, row, key);
+    bool is_taken =
+        member->last_object == progress->object && !tb_bytes_equal(member->last_key, key);
+    if (is_taken && !add_child(self, row, member->last_key))
+        return NULL;
+    row->children[at].last_key = row->children[at].key;
+    return &row->children[at];
+}
+
+/* Keys that `columns` does not ask for must not use up the columns that there may be. */
+static bool is_passed_over(const surveyor *self, const shape *row, tb_bytes key)
+{
+    const tb_strings *columns = &self->options->columns;
+    if (row != &self->root || !columns->items || row->count < TB_FILES_MAX_COLUMNS / 2 ||
+        columns->count > TB_FILES_MAX_COLUMNS / 20)
+        return false;
+    for (size_t i = 0; i < columns->count; i++)
+        if (tb_column_names_alike(tb_name_bytes(columns->items[i]), key))
+            return false;
+    return true;
 }
 
 static tb_status observe(surveyor *self, shape *place, tb_json_cursor *cursor, tb_error *err);
 
+static tb_status observe_member(surveyor *self, shape *row, visit *progress, tb_json_cursor *cursor,
+                                tb_error *err)
+{
+    tb_bytes key;
+    TB_TRY(tb_json_key(cursor, &self->arena, &key, err));
+    if (is_passed_over(self, row, key))
+        return tb_json_skip(cursor, 0, err);
+    shape *member = find_member(self, row, progress, key);
+    if (!member)
+        return tb_error_nomem(err);
+    if (row->count > TB_FILES_MAX_COLUMNS && row == &self->root)
+        return tb_error_set(err, TB_UNSUPPORTED, "there are over %d keys; give `columns`",
+                            TB_FILES_MAX_COLUMNS);
+    member->last_object = progress->object;
+    return observe(self, member, cursor, err);
+}
+
 static tb_status observe_object(surveyor *self, shape *row, tb_json_cursor *cursor, tb_error *err)
 {
-    visit progress = {++self->object_count, row->count, 0};
+    visit progress = {++self->object_count, 0};
     cursor->at++;
     for (bool has_more = !tb_json_take(cursor, '}'); has_more;) {
-        tb_bytes key;
-        TB_TRY(tb_json_key(cursor, &self->arena, &key, err));
-        shape *member = find_member(self, row, &progress, key);
-        if (!member)
-            return tb_error_nomem(err);
-        if (row->count > TB_FILES_MAX_COLUMNS && row == &self->root)
-            return tb_error_set(err, TB_UNSUPPORTED, "there are over %d columns",
-                                TB_FILES_MAX_COLUMNS);
-        member->last_object = progress.object;
-        TB_TRY(observe(self, member, cursor, err));
+        TB_TRY(observe_member(self, row, &progress, cursor, err));
         TB_TRY(tb_json_next(cursor, '}', &has_more, err));
     }
     if (row->count > MAX_STRUCT_KEYS && row != &self->root)
@@ -129,26 +164,28 @@ static tb_status observe_array(surveyor *self, shape *array, tb_json_cursor *cur
     return TB_OK;
 }
 
-/* The value has been checked, which bounds the depth. */
+/* What nests deeper than a type can is kept as text. */
 static tb_status observe(surveyor *self, shape *place, tb_json_cursor *cursor, tb_error *err)
 {
     int byte = tb_json_peek(cursor);
     if (byte == '{' || byte == '[' || byte == '"') {
-        merge_kind(place, byte == '{' ? TB_ROW : byte == '[' ? TB_ARRAY : TB_STRING);
-        if (place->kind == TB_ROW)
-            return observe_object(self, place, cursor, err);
-        return place->kind == TB_ARRAY ? observe_array(self, place, cursor, err)
-                                       : tb_json_skip(cursor, 0, err);
+        bool is_text = byte == '"' || self->depth >= TB_FILES_MAX_DEPTH;
+        merge_kind(place, is_text ? TB_STRING : byte == '{' ? TB_ROW : TB_ARRAY);
+        if (place->kind != TB_ROW && place->kind != TB_ARRAY)
+            return tb_json_skip(cursor, 0, err);
+        self->depth++;
+        tb_status status = (byte == '{' ? observe_object : observe_array)(self, place, cursor, err);
+        self->depth--;
+        return status;
     }
     tb_bytes word = tb_json_word(cursor);
     tb_kind kind;
     int64_t integer;
     TB_TRY(tb_json_word_kind(cursor, word, &kind, err));
-    /* An integer too long for a BIGINT, or for the DOUBLE beside it, keeps its digits as text. */
+    /* An integer too long for a BIGINT keeps its digits as text. */
     merge_kind(place, kind == TB_BIGINT && !tb_parse_int64(word, &integer) ? TB_STRING : kind);
-    place->has_long_integer |= tb_spells_long_integer(word);
-    if (place->kind == TB_DOUBLE && place->has_long_integer)
-        place->kind = TB_STRING;
+    if (kind == TB_BIGINT || kind == TB_DOUBLE)
+        tb_digit_tally_add(&place->digits, word);
     return TB_OK;
 }
 
@@ -188,7 +225,8 @@ static bool type_of(surveyor *self, const shape *place, tb_type *out)
 {
     static const tb_field text_pair[] = {{"key", {TB_STRING}}, {"value", {TB_STRING, true}}};
     bool is_vague = !place->kind || (place->kind == TB_ROW && place->count == 0);
-    *out = tb_nullable(tb_scalar_type(is_vague ? TB_STRING : place->kind));
+    bool is_lossy = place->kind == TB_DOUBLE && tb_digit_tally_has_loss(&place->digits);
+    *out = tb_nullable(tb_scalar_type(is_vague || is_lossy ? TB_STRING : place->kind));
     if (out->kind == TB_MAP)
         *out = tb_nullable(tb_nested_type(TB_MAP, text_pair, 2));
     if (out->kind != TB_ROW && out->kind != TB_ARRAY)
@@ -216,7 +254,7 @@ static tb_status survey_with(surveyor *self, tb_json_records *records, tb_survey
         int64_t start;
         TB_TRY(survey->open(survey, i, &input, err));
         TB_TRY(tb_json_records_open(records, input, survey->options, &start, err));
-        TB_TRY(tb_json_records_run(records, survey->options, NULL, start,
+        TB_TRY(tb_json_records_run(records, survey->options, NULL, &start,
                                    tb_source_sample_end(survey, start), err));
         if (self->root.count == 0 && self->first_fault.message[0])
             return tb_error_set(err, TB_INVALID, "%s", self->first_fault.message);
@@ -235,7 +273,7 @@ static tb_status survey_with(surveyor *self, tb_json_records *records, tb_survey
 
 tb_status tb_json_survey(tb_survey *survey, tb_error *err)
 {
-    surveyor self = {0};
+    surveyor self = {.options = survey->options};
     tb_json_records records = {.take = take_record, .self = &self};
     tb_status status = survey_with(&self, &records, survey, err);
     tb_json_records_deinit(&records);

@@ -5,7 +5,7 @@
 #include "files/source/steps.h"
 #include "files/storage/hive.h"
 #include "files/storage/match.h"
-#include "files/values/guess.h"
+#include "files/values/folder.h"
 #include "files/values/names.h"
 #include "files/values/types.h"
 
@@ -83,7 +83,7 @@ tb_status tb_source_conclude(tb_survey *survey, const tb_sighting *seen, size_t 
 
 typedef struct folder_columns {
     tb_field keys[MAX_FOLDER_COLUMNS];
-    tb_guess guesses[MAX_FOLDER_COLUMNS];
+    tb_folder_guess guesses[MAX_FOLDER_COLUMNS];
     size_t count;
 } folder_columns;
 
@@ -103,17 +103,13 @@ static tb_status add_part(folder_columns *columns, const tb_hive_part *part, tb_
                                      tb_arena_copy(arena, part->key.data, part->key.size)))
         return tb_error_nomem(err);
     if (!part->is_null && part->value.size > 0)
-        tb_guess_add(&columns->guesses[i], part->value);
+        tb_folder_guess_add(&columns->guesses[i], part->value);
     return TB_OK;
 }
 
-/* Folder names are written by programs, so any doubt or odd spelling keeps a column as text. */
-static tb_type folder_type(const tb_guess *guess)
+static tb_type folder_type(const tb_folder_guess *guess)
 {
-    bool is_plain = !guess->nulls && !(guess->style & ~TB_STYLE_POINT);
-    tb_error ignored;
-    is_plain = is_plain && tb_guess_check(guess, 0, &ignored) == TB_OK;
-    return tb_nullable(tb_scalar_type(is_plain ? tb_guess_kind(guess, 0) : TB_STRING));
+    return tb_nullable(tb_scalar_type(tb_folder_guess_kind(guess)));
 }
 
 /* A folder stands for a column of the files only if it has the same name, in any letter case. */

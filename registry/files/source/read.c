@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "common/planned.h"
+#include "common/utf8.h"
 #include "files/formats.h"
 #include "files/source/steps.h"
 #include "files/storage/hive.h"
@@ -27,7 +28,8 @@ typedef struct reader {
     int32_t *slots;
     tb_value *row_values;
     tb_type file_columns; /* Of one file, once a folder's name has called for them. */
-    tb_buffer last_file;  /* Identifies the one that the format read last. */
+    tb_bad_tally bad;
+    tb_buffer last_file; /* Identifies the one that the format read last. */
 
     /* Of the piece in hand. Adding `shift` to an offset in its file gives one in the range. */
     tb_arena arena;
@@ -70,12 +72,29 @@ static tb_status emit(tb_read *read, size_t count, tb_error *err)
     return status;
 }
 
-static tb_status reject(tb_read *read, int64_t offset, tb_bytes record, tb_error *err)
+static tb_status count_bad(reader *self, size_t bytes, size_t rows, bool takes_rest, tb_error *err)
+{
+    const tb_bad_limits *limits = &((const tb_source_options *)self->read.options)->bad_limits;
+    if (limits->rows.present || limits->bytes.present)
+        return tb_bad_tally_add(&self->bad, limits, rows, bytes, err);
+    if (rows - 1 <= (takes_rest ? 0 : TB_MAX_SWALLOWED_ROWS))
+        return TB_OK;
+    return tb_error_wrap(err, TB_INVALID,
+                         "one bad record runs on through %zu rows, which `error_handling` sets "
+                         "aside only if `max_bad_rows` or `max_bad_bytes` allows it",
+                         rows);
+}
+
+tb_status tb_source_reject_rows(tb_read *read, int64_t offset, tb_bytes record, size_t rows,
+                                bool takes_rest, tb_error *err)
 {
     reader *self = (reader *)read;
     const char *error_output = ((const tb_source_options *)read->options)->error_output;
+    if (error_output && count_bad(self, record.size, rows, takes_rest, err) != TB_OK)
+        error_output = NULL;
     tb_buffer text = {0};
-    tb_charset_escape(record, &text);
+    if (error_output)
+        tb_charset_escape(record, &text);
     size_t record_size = text.size;
     /* Counting lines takes a second pass, which only a job that is failing can afford. */
     bool counts_lines = !error_output && self->format.flags & TB_FORMAT_TEXT;
@@ -92,6 +111,11 @@ static tb_status reject(tb_read *read, int64_t offset, tb_bytes record, tb_error
     self->error_is_placed = status != TB_OK;
     tb_buffer_deinit(&text);
     return status;
+}
+
+static tb_status reject(tb_read *read, int64_t offset, tb_bytes record, tb_error *err)
+{
+    return tb_source_reject_rows(read, offset, record, 1, false, err);
 }
 
 static tb_status allocate_rows(reader *self, tb_host *host, tb_error *err)
@@ -183,10 +207,13 @@ static tb_status supply(reader *self, uint32_t field, tb_bytes text, bool is_nul
     if (tb_kind_is_nested(type->kind))
         return tb_error_set(err, TB_INVALID, "it cannot be %s", tb_kind_phrase(type->kind));
     if (!is_null && type->kind == TB_STRING) {
-        TB_TRY(tb_charset_decode(TB_CHARSET_EITHER, &text, &self->arena, err));
+        if (tb_utf8_valid_prefix(text) < text.size)
+            return tb_error_set(err, TB_INVALID, "the name %s is not UTF-8",
+                                tb_excerpt_of(text).text);
         value = tb_blob(text.data, text.size);
     } else if (!is_null && (text.size > 0 || type->kind == TB_BYTES)) {
-        TB_TRY(tb_spelling_read(type, 0, text, &self->arena, &value, err));
+        tb_style style = tb_time_style(&((const tb_source_options *)read->options)->times);
+        TB_TRY(tb_spelling_read(type, style, text, &self->arena, &value, err));
     }
     if (value.is_null && !type->nullable)
         return tb_error_set(err, TB_INVALID, "it is null, but declared NOT NULL");
@@ -290,7 +317,7 @@ static tb_status read_piece(reader *self, const tb_value *piece, tb_error *err)
     if (!file.path)
         return tb_error_nomem(err);
     self->owns_file = false;
-    self->rows_read = 0;
+    self->rows_read = self->source.blank_rows = 0;
     tb_status status = read_file(self, &file, (size_t)piece[TB_PIECE_BASE_SIZE].i64, err);
     if (status != TB_OK)
         return self->error_is_placed ? status : tb_error_wrap(err, status, "%s", file.path);
@@ -299,8 +326,17 @@ static tb_status read_piece(reader *self, const tb_value *piece, tb_error *err)
     claim_until(&self->read, self->piece_end);
     int64_t end = self->claimed_end;
     tb_counter_add(self->ctx, "rows_read", self->rows_read);
+    if (self->source.blank_rows)
+        tb_counter_add(self->ctx, "skipped_blank_rows", self->source.blank_rows);
     tb_counter_add(self->ctx, "bytes_read",
                    (end < file.info.size ? end : file.info.size) - self->read.start);
+    return TB_OK;
+}
+
+static tb_status read_start_bundle(void *self, tb_context *ctx, tb_error *err)
+{
+    (void)ctx, (void)err;
+    ((reader *)self)->bad = (tb_bad_tally){0};
     return TB_OK;
 }
 
@@ -355,6 +391,7 @@ const tb_dofn tb_read_dofn = {
     .name = "read",
     .self_size = sizeof(reader),
     .setup = read_setup,
+    .start_bundle = read_start_bundle,
     .process = read_process,
     .teardown = read_teardown,
     .initial_range = read_range,

@@ -27,6 +27,14 @@ TB_MUST_CHECK static inline tb_status tb_rows_flush(tb_rows *rows, tb_error *err
     return status;
 }
 
+/* Call this after each record, kept or not. */
+TB_MUST_CHECK static inline tb_status tb_rows_flush_if_full(tb_rows *rows, tb_error *err)
+{
+    bool is_full = rows->count == rows->read->row_capacity ||
+                   rows->arena.reserved_bytes > TB_FILES_BATCH_BYTES;
+    return is_full ? tb_rows_flush(rows, err) : TB_OK;
+}
+
 /* Keeps the next row if `parsed` is TB_OK, and rejects its record if that is TB_INVALID. */
 TB_MUST_CHECK static inline tb_status tb_rows_add(tb_rows *rows, tb_status parsed, int64_t offset,
                                                   tb_bytes record, tb_error *err)
@@ -35,9 +43,7 @@ TB_MUST_CHECK static inline tb_status tb_rows_add(tb_rows *rows, tb_status parse
         rows->count++;
     else
         TB_TRY(parsed == TB_INVALID ? rows->read->reject(rows->read, offset, record, err) : parsed);
-    bool is_full = rows->count == rows->read->row_capacity ||
-                   rows->arena.reserved_bytes > TB_FILES_BATCH_BYTES;
-    return is_full ? tb_rows_flush(rows, err) : TB_OK;
+    return tb_rows_flush_if_full(rows, err);
 }
 
 #endif

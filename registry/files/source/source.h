@@ -8,6 +8,7 @@
 #include "common/bad_rows.h"
 #include "files/options.h"
 #include "files/values/names.h"
+#include "files/values/spelling.h"
 #include "files/values/types.h"
 
 typedef struct tb_source_options {
@@ -21,6 +22,7 @@ typedef struct tb_source_options {
     bool hive_partitioning;
     bool allow_empty_match;
     const char *error_output;
+    tb_bad_limits bad_limits;
     tb_string_map storage_options;
 
     /* Only some transforms have these. */
@@ -28,6 +30,8 @@ typedef struct tb_source_options {
     int64_t max_record_bytes;
     int64_t sample_bytes;
     bool ignore_extra_columns;
+    bool allow_missing_columns;
+    tb_time_options times;
     const char *filter; /* With it, Read gives every column, and `columns` is applied afterwards. */
     const char *format;
     tb_string_map format_options;
@@ -57,9 +61,20 @@ TB_MUST_CHECK tb_status tb_source_conclude(tb_survey *survey, const tb_sighting 
 /* What a built-in format's tb_read is the start of. */
 typedef struct tb_source_read {
     tb_read read;
-    tb_type spelt;     /* The type under the names to look for in a file, */
-    tb_name_rule rule; /* and how to look for them. */
+    tb_type spelt;      /* The type under the names to look for in a file, */
+    tb_name_rule rule;  /* and how to look for them. */
+    int64_t blank_rows; /* The format adds those that it skips. */
 } tb_source_read;
+
+enum {
+    /* The most rows that one bad record may take with it, unless the user sets a limit. */
+    TB_MAX_SWALLOWED_ROWS = 10
+};
+
+/* As `read->reject`, for a record that a stray quote or bracket has run on through `rows` rows, its
+ * own included. If it `takes_rest` of the file, any further row is too many. */
+TB_MUST_CHECK tb_status tb_source_reject_rows(tb_read *read, int64_t offset, tb_bytes record,
+                                              size_t rows, bool takes_rest, tb_error *err);
 
 /* Where a survey stops in a file whose data begins at `start`. */
 static inline int64_t tb_source_sample_end(const tb_survey *survey, int64_t start)
@@ -93,11 +108,12 @@ static inline int64_t tb_source_sample_end(const tb_survey *survey, int64_t star
     {TB_OPTION_OF(tb_source_options, allow_empty_match, TB_OPT_BOOL), .fallback = "false",         \
      .doc = "Gives no rows, and no error, when the path matches no file."},                        \
     TB_ERROR_HANDLING_OPTION(tb_source_options),                                                   \
+    TB_BAD_LIMIT_OPTIONS(tb_source_options),                                                       \
     TB_STORAGE_OPTION(tb_source_options)
 
 #define TB_ENCODING_OPTION                                                                         \
     {TB_OPTION_OF(tb_source_options, encoding, TB_OPT_STRING),                                     \
-     .doc = "Any that iconv knows. UTF-8, UTF-16 and Windows-1252 are detected if absent."}
+     .doc = "Any that iconv knows, for files with no byte-order mark. UTF-8 if absent."}
 
 #define TB_MAX_RECORD_OPTION(default_bytes)                                                        \
     {TB_OPTION_OF(tb_source_options, max_record_bytes, TB_OPT_INT), .flags = TB_OPT_POSITIVE,      \

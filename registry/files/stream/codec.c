@@ -31,6 +31,9 @@ const tb_codec *tb_codec_detect(tb_bytes head)
 {
     if (has_at(head, 0, "\x1f\x8b", 2))
         return &tb_gzip;
+    /* The default level's. Those of the others are text too. */
+    if (has_at(head, 0, "\x78\x9c", 2))
+        return &tb_zlib;
     /* The second is a skippable frame, with which pzstd begins. */
     if (has_at(head, 0, "\x28\xb5\x2f\xfd", 4) ||
         (has_at(head, 1, "\x2a\x4d\x18", 3) && (head.data[0] & 0xf0) == 0x50))

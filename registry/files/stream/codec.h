@@ -24,6 +24,7 @@ typedef struct tb_codec {
 } tb_codec;
 
 extern const tb_codec tb_gzip, tb_zstd, tb_bzip2, tb_lz4, tb_xz;
+extern const tb_codec tb_zlib;    /* Hadoop's .deflate files. It is only read. */
 extern const tb_codec tb_deflate; /* With no header or checksum, as in Avro blocks. */
 
 /* The whole-file codec with this name, or this suffix; or NULL. */

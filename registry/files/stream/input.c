@@ -1,6 +1,7 @@
 #include "files/stream/input.h"
 
 #include "files/stream/layer.h"
+#include "files/stream/zip.h"
 #include "files/values/charset.h"
 
 enum {
@@ -12,6 +13,7 @@ typedef struct opened_file {
     tb_input content; /* First, so that it leads back here. */
     tb_input stored;
     tb_input *top;
+    tb_input *unzipped;
     tb_layer decompressor;
     tb_layer transcoder;
     const tb_volume *volume;
@@ -58,7 +60,7 @@ static tb_status check_is_text(tb_bytes head, tb_error *err)
     static const struct {
         const char *magic, *advice;
     } others[] = {
-        {"PK\x03\x04", "a ZIP archive or an Excel workbook; unpack it, or save it as CSV"},
+        {TB_ZIP_MAGIC, "a ZIP archive or an Excel workbook; unpack it, or save it as CSV"},
         {"\xd0\xcf\x11\xe0", "an Excel workbook or another Office file; save it as CSV"},
         {"Obj\x01", "an Avro file; use read_avro"},
         {"PAR1\x15", "a Parquet file; use read_parquet"},
@@ -72,16 +74,21 @@ static tb_status check_is_text(tb_bytes head, tb_error *err)
     return TB_OK;
 }
 
-/* A compressed file that was cut inside its magic number would pass for a little text. */
-static tb_status check_not_a_stub(const tb_input *stored, tb_error *err)
+static tb_status detect_codec(const tb_input *stored, tb_bytes head, const tb_codec **codec,
+                              tb_error *err)
 {
     const char *suffix = strrchr(stored->path, '.');
-    const tb_codec *codec = suffix ? tb_codec_with_suffix(suffix) : NULL;
-    if (!codec || stored->size >= TB_CODEC_MAGIC_BYTES)
+    if ((*codec = tb_codec_detect(head)) || !suffix)
+        return TB_OK;
+    if (strcmp(suffix, tb_zlib.suffix) == 0)
+        *codec = &tb_zlib;
+    /* A compressed file that was cut inside its magic number would pass for a little text. */
+    const tb_codec *named = tb_codec_with_suffix(suffix);
+    if (!named || stored->size >= TB_CODEC_MAGIC_BYTES)
         return TB_OK;
     return tb_error_set(err, TB_INVALID,
                         "the %s data is truncated; if it is plain, set `compression` to none",
-                        codec->name);
+                        named->name);
 }
 
 static tb_status add_layers(opened_file *file, const tb_input_spec *spec, tb_error *err)
@@ -92,11 +99,15 @@ static tb_status add_layers(opened_file *file, const tb_input_spec *spec, tb_err
     tb_bytes head;
     TB_TRY(peek(file, room, &head, err));
     const tb_codec *codec = NULL;
-    if (spec->format_flags & TB_FORMAT_STREAM) {
-        bool is_auto = strcmp(spec->compression, "auto") == 0;
-        codec = is_auto ? tb_codec_detect(head) : tb_codec_named(spec->compression);
-        if (is_auto && !codec)
-            TB_TRY(check_not_a_stub(&file->stored, err));
+    if (spec->format_flags & TB_FORMAT_STREAM && strcmp(spec->compression, "auto") != 0) {
+        codec = tb_codec_named(spec->compression);
+    } else if (spec->format_flags & TB_FORMAT_STREAM) {
+        if (head.size >= 4 && memcmp(head.data, TB_ZIP_MAGIC, 4) == 0) {
+            TB_TRY(tb_zip_open(&file->stored, &file->unzipped, err));
+            file->top = file->unzipped;
+            TB_TRY(peek(file, room, &head, err));
+        }
+        TB_TRY(detect_codec(&file->stored, head, &codec, err));
     }
     if (codec && head.size == 0)
         return tb_error_set(err, TB_INVALID, "the %s data is truncated", codec->name);
@@ -174,6 +185,7 @@ void tb_input_close(tb_input *input)
         return;
     tb_layer_deinit(&file->transcoder);
     tb_layer_deinit(&file->decompressor);
+    tb_zip_close(file->unzipped);
     if (file->handle)
         file->volume->calls.close(file->handle);
     free(file);

@@ -9,7 +9,7 @@
 typedef struct tb_input_spec {
     uint32_t format_flags;
     const char *compression; /* A codec, "none", or "auto" to tell by the content. */
-    const char *encoding;    /* NULL to tell by the content. */
+    const char *encoding;    /* Of a file with no byte-order mark; NULL for UTF-8. */
 } tb_input_spec;
 
 /* Borrows `volume` and `file->path`. Fails if the file is no longer as `file` describes it. */

@@ -45,6 +45,11 @@ static void *gzip_open(bool compress)
     return zlib_open(compress, MAX_WBITS + 16);
 }
 
+static void *wrapped_open(bool compress)
+{
+    return zlib_open(compress, MAX_WBITS);
+}
+
 static void *deflate_open(bool compress)
 {
     return zlib_open(compress, -MAX_WBITS);
@@ -73,6 +78,7 @@ static void zlib_close(void *stream, bool compress)
 }
 
 const tb_codec tb_gzip = {"gzip", ".gz", gzip_open, zlib_step, zlib_close};
+const tb_codec tb_zlib = {"zlib", ".deflate", wrapped_open, zlib_step, zlib_close};
 const tb_codec tb_deflate = {"deflate", "", deflate_open, zlib_step, zlib_close};
 
 static void *zstd_open(bool compress)

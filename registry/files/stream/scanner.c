@@ -58,14 +58,24 @@ tb_status tb_scanner_load(tb_scanner *scanner, int64_t offset, size_t size, tb_c
     return TB_OK;
 }
 
-tb_status tb_scanner_open_text(tb_scanner *scanner, tb_input *input, const char *encoding,
-                               tb_chunk *head, tb_charset *charset, tb_error *err)
+tb_status tb_scanner_open_text(tb_scanner *scanner, tb_input *input, bool trusts_zeros,
+                               tb_chunk *head, tb_error *err)
 {
     tb_scanner_attach(scanner, input);
     TB_TRY(tb_scanner_load(scanner, 0, TB_HEAD_BYTES, head, err));
-    *charset = tb_charset_detect(encoding, tb_bytes_of(head->data, head->size));
-    if (head->size >= 3 && memcmp(head->data, TB_UTF8_BOM, 3) == 0)
+    if (head->size >= 3 && memcmp(head->data, TB_UTF8_BOM, 3) == 0) {
         *head = (tb_chunk){head->data + 3, head->size - 3, 3, head->is_last};
+        return TB_OK;
+    }
+    /* UTF-16 is often valid UTF-8 too, and would be read as nonsense. */
+    size_t size = trusts_zeros ? 0 : head->size < 1024 ? head->size : 1024;
+    size_t zeros = 0;
+    for (size_t i = 0; i < size; i++)
+        zeros += head->data[i] == '\0';
+    if (zeros >= 4 && zeros > size / 16)
+        return tb_error_set(err, TB_INVALID,
+                            "it is full of zero bytes; if it is text, set `encoding`, for example "
+                            "to utf-16le, utf-16be or utf-8");
     return TB_OK;
 }
 
@@ -97,6 +107,21 @@ tb_status tb_scanner_next_line(tb_scanner *scanner, int64_t offset, int64_t *fou
             return TB_OK;
         }
         offset += (int64_t)end;
+    }
+}
+
+tb_status tb_scanner_first_line(tb_scanner *scanner, tb_read *read, int64_t *found, tb_error *err)
+{
+    *found = -1;
+    for (int64_t offset = read->start - 1;; offset += SEARCH_BYTES) {
+        tb_chunk chunk;
+        TB_TRY(tb_scanner_load(scanner, offset, SEARCH_BYTES, &chunk, err));
+        size_t end = tb_chunk_line_end(&chunk, 0);
+        if (end < chunk.size)
+            return tb_scanner_next_line(scanner, offset + (int64_t)end, found, err);
+        int64_t chunk_end = offset + (int64_t)chunk.size;
+        if (chunk.is_last || read->claim_until(read, chunk_end + 1) <= chunk_end)
+            return TB_OK;
     }
 }
 

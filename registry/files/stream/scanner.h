@@ -37,10 +37,10 @@ void tb_scanner_deinit(tb_scanner *scanner);
 TB_MUST_CHECK tb_status tb_scanner_load(tb_scanner *scanner, int64_t offset, size_t size,
                                         tb_chunk *chunk, tb_error *err);
 
-/* Attaches to a text input, and gives its head, which begins after any byte-order mark. */
+/* Attaches to a text input, and gives its head, which begins after any byte-order mark. Unless it
+ * `trusts_zeros`, it refuses a head that is full of zero bytes. */
 TB_MUST_CHECK tb_status tb_scanner_open_text(tb_scanner *scanner, tb_input *input,
-                                             const char *encoding, tb_chunk *head,
-                                             tb_charset *charset, tb_error *err);
+                                             bool trusts_zeros, tb_chunk *head, tb_error *err);
 
 /* Finds the first `pattern` that begins at `offset` or later, and before `end`; -1 if none does. */
 TB_MUST_CHECK tb_status tb_scanner_find(tb_scanner *scanner, int64_t offset, int64_t end,
@@ -49,6 +49,11 @@ TB_MUST_CHECK tb_status tb_scanner_find(tb_scanner *scanner, int64_t offset, int
 /* Finds the first line that begins after `offset`, or else the end of the input. */
 TB_MUST_CHECK tb_status tb_scanner_next_line(tb_scanner *scanner, int64_t offset, int64_t *found,
                                              tb_error *err);
+
+/* Finds the first line that begins at `read->start`, which is not 0, or later. Gives -1 if none
+ * begins in what `read` can claim, so that the pieces of a long line do not each seek its end. */
+TB_MUST_CHECK tb_status tb_scanner_first_line(tb_scanner *scanner, tb_read *read, int64_t *found,
+                                              tb_error *err);
 
 /* Parses the whole records that begin in the first `owned` bytes of `chunk`, and sets `*used` to
  * where the next one begins. */

@@ -22,7 +22,6 @@ typedef struct text_reader {
     tb_scanner scanner;
     tb_marks marks;
     tb_delimiter delimiter;
-    tb_charset charset;
     int32_t slot;
 } text_reader;
 
@@ -32,10 +31,8 @@ static tb_status add_record(text_reader *self, const tb_chunk *chunk, size_t sta
     const tb_bytes record = tb_bytes_of(chunk->data + start, end - start);
     tb_status status = TB_OK;
     if (self->slot >= 0) {
-        tb_bytes text = record;
-        if (!is_ascii)
-            status = tb_charset_decode(self->charset, &text, &self->rows.arena, err);
-        tb_rows_next(&self->rows)[self->slot] = tb_blob(text.data, text.size);
+        status = is_ascii ? TB_OK : tb_check_utf8(record, err);
+        tb_rows_next(&self->rows)[self->slot] = tb_blob(record.data, record.size);
     }
     return tb_rows_add(&self->rows, status, chunk->offset + (int64_t)start, record, err);
 }
@@ -75,10 +72,12 @@ static tb_status parse_delimited(void *opaque, const tb_chunk *chunk, size_t own
 }
 
 /* Where occurrences overlap, as "||" does in "|||", only a scan from before the run tells which of
- * them count. Finds one that none overlaps from the left, ending at `start` or as little after. */
-static tb_status find_delimited_start(text_reader *self, int64_t first, int64_t start,
+ * them count. Finds one that none overlaps from the left, ending at `start` or as little after.
+ * Gives -1 if no record begins in the piece. */
+static tb_status find_delimited_start(text_reader *self, int64_t first, tb_read *read,
                                       int64_t *found, tb_error *err)
 {
+    const int64_t start = read->start;
     tb_bytes delimiter = tb_delimiter_bytes(&self->delimiter);
     int64_t size = (int64_t)delimiter.size;
     int64_t from = start - size > first ? start - size : first;
@@ -92,12 +91,17 @@ static tb_status find_delimited_start(text_reader *self, int64_t first, int64_t 
         int64_t further = overlapping - (start - from);
         from = further > first ? further : first;
     }
-    for (*found = from; *found < start; *found += size) {
-        TB_TRY(tb_scanner_find(&self->scanner, *found, INT64_MAX - TB_CHUNK_BYTES, delimiter, found,
-                               err));
-        if (*found < 0) {
-            *found = self->scanner.input->size;
+    for (*found = from; *found < start;) {
+        int64_t end = from + TB_CHUNK_BYTES;
+        int64_t match;
+        TB_TRY(tb_scanner_find(&self->scanner, from, end, delimiter, &match, err));
+        if (match >= 0) {
+            from = *found = match + size;
+        } else if (end >= read->input->size || read->claim_until(read, end) < end) {
+            *found = -1;
             break;
+        } else {
+            from = end;
         }
     }
     return TB_OK;
@@ -130,14 +134,16 @@ static tb_status text_read(void *opaque, tb_read *read, tb_error *err)
     TB_TRY(find_line_field(read, &self->slot, err));
     TB_TRY(tb_delimiter_parse(options->delimiter, &self->delimiter, err));
     tb_chunk head;
-    TB_TRY(tb_scanner_open_text(&self->scanner, read->input, options->source.encoding, &head,
-                                &self->charset, err));
-    tb_delimiter_fit(&self->delimiter, self->charset, &head);
+    bool trusts_zeros =
+        options->source.encoding || memchr(self->delimiter.data, '\0', self->delimiter.size);
+    TB_TRY(tb_scanner_open_text(&self->scanner, read->input, trusts_zeros, &head, err));
     bool has_lines = self->delimiter.size == 0;
     int64_t offset = head.offset;
     if (read->start > offset)
-        TB_TRY(has_lines ? tb_scanner_next_line(&self->scanner, read->start - 1, &offset, err)
-                         : find_delimited_start(self, offset, read->start, &offset, err));
+        TB_TRY(has_lines ? tb_scanner_first_line(&self->scanner, read, &offset, err)
+                         : find_delimited_start(self, offset, read, &offset, err));
+    if (offset < 0)
+        return TB_OK;
     const tb_scan scan = {
         .parse = has_lines ? parse_lines : parse_delimited,
         .self = self,

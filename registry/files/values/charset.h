@@ -6,14 +6,6 @@
 
 #define TB_UTF8_BOM "\xef\xbb\xbf"
 
-/* The encodings that are decoded a value at a time, so that their files can be split. */
-typedef enum tb_charset {
-    TB_CHARSET_UTF8,
-    TB_CHARSET_WINDOWS_1252,
-    /* Nothing says which: a value is UTF-8 if it can be, and else Windows-1252 if it reads so. */
-    TB_CHARSET_EITHER,
-} tb_charset;
-
 static inline bool tb_is_ascii(tb_bytes text)
 {
     uint8_t seen = 0;
@@ -28,20 +20,12 @@ typedef struct tb_charset_name {
 } tb_charset_name;
 tb_charset_name tb_charset_bare_name(const char *encoding);
 
-/* The name, for iconv, of the encoding from which a file must be converted as a whole, or NULL.
- * `encoding` is the user's choice, or NULL. */
+/* The name, for iconv, of what a byte-order mark in `head` declares, or else `encoding`, which is
+ * the user's choice or NULL. Gives NULL for UTF-8. */
 const char *tb_charset_to_convert(const char *encoding, tb_bytes head);
 
-/* The encoding of a file after any such conversion. */
-tb_charset tb_charset_detect(const char *encoding, tb_bytes head);
-
-/* Makes `*text` UTF-8, in `arena` if it has to change. */
-TB_MUST_CHECK tb_status tb_charset_decode(tb_charset charset, tb_bytes *text, tb_arena *arena,
-                                          tb_error *err);
-
-/* Rewrites UTF-8 `text` in place as the file has it, if that is in Windows-1252, and gives its new
- * size. */
-size_t tb_charset_respell(tb_charset charset, tb_bytes head, char *text, size_t size);
+/* Fails unless `text` is UTF-8. */
+TB_MUST_CHECK tb_status tb_check_utf8(tb_bytes text, tb_error *err);
 
 /* Appends `bytes` as UTF-8, with \xNN for each byte that is not. */
 void tb_charset_escape(tb_bytes bytes, tb_buffer *out);

@@ -1,12 +1,16 @@
 #include "files/values/spelling.h"
 
 #include <ctype.h>
-#include <float.h>
 
+#include "common/base64.h"
 #include "common/calendar.h"
 #include "common/decimal.h"
 #include "common/parse.h"
 #include "files/values/charset.h"
+#include "files/values/digits.h"
+
+const char *const tb_timestamp_units[] = {"none",         "seconds",     "milliseconds",
+                                          "microseconds", "nanoseconds", NULL};
 
 tb_bytes tb_trim(tb_bytes text)
 {
@@ -28,18 +32,18 @@ tb_bytes tb_trim(tb_bytes text)
     return tb_bytes_of(start, (size_t)(end - start));
 }
 
-tb_null_words tb_null_word(tb_bytes text)
+bool tb_is_null_word(tb_bytes text)
 {
     static const char words[][5] = {"NULL", "\\N",  "NA",   "N/A",  "n/a", "#N/A",
                                     "null", "Null", "None", "<NA>", "NaT"};
     if (text.size < 2 || text.size > 4)
-        return 0;
+        return false;
     char padded[4] = {0};
     memcpy(padded, text.data, text.size);
     for (size_t i = 0; i < TB_COUNT(words); i++)
         if (memcmp(words[i], padded, sizeof padded) == 0 && padded[text.size - 1])
-            return 1U << i;
-    return 0;
+            return true;
+    return false;
 }
 
 bool tb_spells_code(tb_bytes text)
@@ -51,15 +55,26 @@ bool tb_spells_code(tb_bytes text)
            !memchr(text.data, ',', text.size);
 }
 
-bool tb_spells_long_integer(tb_bytes text)
+bool tb_spells_bare_exponent(tb_bytes text)
 {
-    if (text.size <= DBL_DIG)
-        return false;
-    for (size_t i = text.data[0] == '-' || text.data[0] == '+'; i < text.size; i++)
-        if (!isdigit((uint8_t)text.data[i]))
+    size_t letters = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        bool is_letter = text.data[i] == 'e' || text.data[i] == 'E';
+        if (!is_letter && !isdigit((uint8_t)text.data[i]))
             return false;
-    int64_t integer;
-    return !tb_parse_int64(text, &integer) || (tb_int128)(double)integer != integer;
+        letters += is_letter;
+    }
+    return letters == 1;
+}
+
+bool tb_spells_nanos(tb_bytes text)
+{
+    const char *point = text.size ? memchr(text.data, '.', text.size) : NULL;
+    const char *end = text.data + text.size;
+    for (size_t place = 1; point && point + place < end && isdigit((uint8_t)point[place]); place++)
+        if (place > 6 && point[place] != '0')
+            return true;
+    return false;
 }
 
 const char *tb_kind_phrase(tb_kind kind)
@@ -73,29 +88,12 @@ const char *tb_kind_phrase(tb_kind kind)
     return kind < TB_COUNT(phrases) ? phrases[kind] : "a value";
 }
 
-static int base64_digit(char byte)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const char *found = byte ? strchr(digits, byte) : NULL;
-    return found ? (int)(found - digits) : -1;
-}
-
 static bool read_base64(tb_bytes text, char *room, tb_value *out)
 {
-    while (text.size > 0 && text.data[text.size - 1] == '=')
-        text.size--;
-    size_t size = 0;
-    uint32_t bits = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        int digit = base64_digit(text.data[i]);
-        if (digit < 0)
-            return false;
-        bits = bits << 6 | (uint32_t)digit;
-        if (i % 4)
-            room[size++] = (char)(bits >> (6 - 2 * (i % 4)));
-    }
+    size_t size;
+    bool is_read = tb_base64_decode(text, room, &size);
     *out = tb_blob(room, size);
-    return text.size % 4 != 1;
+    return is_read;
 }
 
 /* Takes 5.0 and 5e0 too, which is how pandas writes integers beside nulls. */
@@ -169,11 +167,17 @@ static tb_bytes bytes_of(const tb_standard_text *text)
     return tb_bytes_of(text->data, text->size);
 }
 
-/* Reads `text` in each of two ways that the style allows, and wants them to agree. */
-static tb_status read_either_way(const tb_type *type, tb_style style, tb_bytes text, void *room,
-                                 tb_value *out, tb_error *err)
+/* Rewrites `text` in each of two ways that the style allows, and wants them to agree. `out` is
+ * left empty if there is no way. */
+static tb_status respell(bool is_time, tb_style style, tb_bytes text, tb_standard_text *out,
+                         tb_error *err)
 {
-    bool is_time = type->kind == TB_DATE || type->kind == TB_TIMESTAMP;
+    out->size = 0;
+    if (!(style & TB_STYLE_SPREADSHEET)) {
+        if (is_time)
+            tb_standard_time(text, 0, out);
+        return TB_OK;
+    }
     tb_style first = is_time ? TB_STYLE_DAY_FIRST : TB_STYLE_POINT;
     tb_standard_text readings[2];
     tb_style dots = is_time ? style & TB_STYLE_DOTTED_MONTH_FIRST : 0;
@@ -193,32 +197,93 @@ static tb_status read_either_way(const tb_type *type, tb_style style, tb_bytes t
     if (readings[pick].size == 0 && readings[!pick].size)
         return tb_error_set(err, TB_INVALID, "%s is not written as the others are; set %s",
                             tb_excerpt_of(text).text, option);
-    bool is_read = readings[pick].size && read_standard(type, bytes_of(&readings[pick]), room, out);
-    return is_read ? TB_OK : tb_spelling_refuse(type, style, text, err);
+    *out = readings[pick];
+    return TB_OK;
+}
+
+static tb_status refuse_nanos(tb_bytes text, tb_error *err)
+{
+    return tb_error_set(err, TB_INVALID,
+                        "%s has digits past the microsecond; read it as a STRING, or set "
+                        "`truncate_timestamps`",
+                        tb_excerpt_of(text).text);
+}
+
+/* Only years of four digits are taken, which catches most numbers in too small a unit. */
+static tb_status read_epoch(tb_style style, tb_bytes text, const tb_decimal *count, int64_t *micros,
+                            tb_error *err)
+{
+    const int64_t first = INT64_C(-62135596800) * TB_MICROS_PER_SECOND;
+    const int64_t end = INT64_C(253402300800) * TB_MICROS_PER_SECOND;
+    int32_t unit = (int32_t)(style / TB_STYLE_FIRST_UNIT);
+    if (unit == 0)
+        return tb_error_set(err, TB_INVALID,
+                            "%s is not a TIMESTAMP; if it counts from 1970, set `timestamp_unit`",
+                            tb_excerpt_of(text).text);
+    int32_t zeros = 9 - 3 * unit - count->scale;
+    tb_int128 number = tb_decimal_unscaled(count);
+    tb_int128 rest = 0;
+    bool fits = zeros >= -TB_MAX_DECIMAL_DIGITS;
+    if (zeros >= 0) {
+        fits = number >= first && number < end;
+        number *= fits ? tb_power_of_ten(zeros) : 1;
+    } else if (fits) {
+        rest = number % tb_power_of_ten(-zeros);
+        number = number / tb_power_of_ten(-zeros) - (rest < 0);
+    }
+    if (!fits || number < first || number >= end)
+        return tb_error_set(err, TB_INVALID,
+                            "%s %s from 1970 is outside the years 1 to 9999; check "
+                            "`timestamp_unit`",
+                            tb_excerpt_of(text).text, tb_timestamp_units[unit]);
+    *micros = (int64_t)number;
+    return rest && !(style & TB_STYLE_DROPS_NANOS) ? refuse_nanos(text, err) : TB_OK;
+}
+
+/* Whether the value would have kept its column as text, had it been in the sample. */
+static bool contradicts_guess(tb_kind kind, tb_bytes text)
+{
+    if (kind == TB_BOOLEAN)
+        return text.size == 1;
+    return (kind == TB_BIGINT || kind == TB_DOUBLE) &&
+           (tb_spells_code(text) || (kind == TB_BIGINT && tb_spells_bare_exponent(text)));
 }
 
 tb_status tb_spelling_read(const tb_type *type, tb_style style, tb_bytes text, tb_arena *arena,
                            tb_value *out, tb_error *err)
 {
+    const tb_kind kind = type->kind;
     void *room = NULL;
-    if (type->kind == TB_DECIMAL || type->kind == TB_BYTES) {
-        room = tb_arena_alloc(arena, type->kind == TB_BYTES ? text.size : sizeof(tb_decimal));
+    if (kind == TB_DECIMAL || kind == TB_BYTES) {
+        room = tb_arena_alloc(arena, kind == TB_BYTES ? text.size + 1 : sizeof(tb_decimal));
         if (!room)
             return tb_error_nomem(err);
     }
-    bool is_number = type->kind >= TB_TINYINT && type->kind <= TB_DECIMAL;
-    if (is_number && style & TB_STYLE_GUESSED && tb_spells_code(text))
+    if (style & TB_STYLE_GUESSED && contradicts_guess(kind, text))
         return tb_spelling_refuse(type, style, text, err);
-    if (type->kind == TB_DOUBLE && style & TB_STYLE_GUESSED && tb_spells_long_integer(text))
+    bool is_number = kind >= TB_TINYINT && kind <= TB_DECIMAL;
+    bool is_time = kind == TB_DATE || kind == TB_TIMESTAMP;
+    bool point_may_group =
+        is_number && style & TB_STYLE_COMMA && text.size && memchr(text.data, '.', text.size);
+    tb_bytes standard = text;
+    tb_standard_text respelt;
+    if (point_may_group || !read_standard(type, text, room, out)) {
+        tb_decimal count;
+        if (kind == TB_TIMESTAMP && tb_parse_decimal(text, &count))
+            return read_epoch(style, text, &count, &out->i64, err);
+        if (!is_number && !is_time)
+            return tb_spelling_refuse(type, style, text, err);
+        TB_TRY(respell(is_time, style, text, &respelt, err));
+        standard = bytes_of(&respelt);
+        if (standard.size == 0 || !read_standard(type, standard, room, out))
+            return tb_spelling_refuse(type, style, text, err);
+    }
+    if (is_time && !(style & TB_STYLE_DROPS_NANOS) && tb_spells_nanos(standard))
+        return refuse_nanos(text, err);
+    if (kind == TB_DOUBLE && style & TB_STYLE_GUESSED && tb_double_loses_digits(standard, out->f64))
         return tb_error_set(err, TB_INVALID,
                             "%s would lose digits as a DOUBLE, which the values sampled were; give "
                             "`schema` or raise `sample_bytes`",
                             tb_excerpt_of(text).text);
-    bool point_may_group =
-        is_number && style & TB_STYLE_COMMA && text.size && memchr(text.data, '.', text.size);
-    if (!point_may_group && read_standard(type, text, room, out))
-        return TB_OK;
-    if (type->kind == TB_BOOLEAN || type->kind == TB_BYTES)
-        return tb_spelling_refuse(type, style, text, err);
-    return read_either_way(type, style, text, room, out, err);
+    return TB_OK;
 }

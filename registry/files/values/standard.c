@@ -168,6 +168,8 @@ static bool take_date(const char **at, tb_style way, char **out)
     date_part year = parts[is_year_first ? 0 : 2];
     date_part month = parts[is_year_first || is_day_first ? 1 : 0];
     date_part day = parts[is_year_first ? 2 : is_day_first ? 0 : 1];
+    if (!(way & TB_STYLE_ORDERS) && !is_named && !is_year_first)
+        return false;
     if (year.digits != 4 || month.digits > 2 || day.digits == 0 || day.digits > 2)
         return false;
     *out += snprintf(*out, 16, "%04d-%02d-%02d", year.value, month.value, day.value);

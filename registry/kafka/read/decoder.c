@@ -54,7 +54,8 @@ static tb_status bind_value(tb_kafka_decoder *self, tb_host *host, tb_context *c
         self->slots[i] = reads_all || tb_field_is_read(ctx, 0, i) ? (int32_t)i : -1;
     if (self->avro)
         return tb_avro_bind(self->avro, &self->value_type, self->slots, false, &self->arena, err);
-    return tb_json_decoder_new(&(tb_json_spec){.type = &self->value_type}, &self->json, err);
+    tb_json_spec spec = {.type = &self->value_type, .times = self->options->times};
+    return tb_json_decoder_new(&spec, &self->json, err);
 }
 
 static tb_status choose_part(tb_kafka_decoder *self, const char *name, tb_error *err)

@@ -45,6 +45,8 @@ static const tb_option option_table[] = {
     TB_KAFKA_CLIENT_OPTIONS("consumer_config"),
     TB_ERROR_HANDLING_OPTION(tb_kafka_read_options),
     TB_POSITIONS_OPTION(tb_kafka_read_options),
+    TB_BAD_LIMIT_OPTIONS(tb_kafka_read_options),
+    TB_TIME_OPTIONS(tb_kafka_read_options),
     {0},
 };
 

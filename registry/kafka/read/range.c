@@ -76,6 +76,7 @@ const tb_dofn tb_kafka_range_dofn = {
     .name = "read_range",
     .self_size = sizeof(tb_kafka_reader),
     .setup = tb_kafka_reader_setup,
+    .start_bundle = tb_kafka_reader_start_bundle,
     .process = process,
     .teardown = tb_kafka_reader_teardown,
     .initial_range = initial_range,

@@ -4,6 +4,8 @@
 #ifndef TB_KAFKA_READ_H
 #define TB_KAFKA_READ_H
 
+#include "common/bad_rows.h"
+#include "files/values/spelling.h"
 #include "kafka/options.h"
 
 enum {
@@ -33,8 +35,10 @@ typedef struct tb_kafka_read_options {
     int64_t max_delay_seconds;
     int64_t idle_seconds;
     int64_t discovery_seconds;
+    tb_time_options times;
     const char *error_output;
     const char *positions_output;
+    tb_bad_limits bad_limits;
 } tb_kafka_read_options;
 
 extern const tb_dofn tb_kafka_plan_dofn, tb_kafka_deal_dofn, tb_kafka_watch_dofn;

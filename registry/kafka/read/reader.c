@@ -16,6 +16,13 @@ tb_status tb_kafka_reader_setup(void *opaque, tb_context *ctx, tb_error *err)
     return tb_kafka_decoder_init(&self->decoder, ctx->host, ctx->options, ctx, err);
 }
 
+tb_status tb_kafka_reader_start_bundle(void *opaque, tb_context *ctx, tb_error *err)
+{
+    (void)ctx, (void)err;
+    ((tb_kafka_reader *)opaque)->bad = (tb_bad_tally){0};
+    return TB_OK;
+}
+
 void tb_kafka_reader_teardown(void *opaque)
 {
     tb_kafka_reader *self = opaque;
@@ -90,8 +97,8 @@ static tb_status handle_event(tb_kafka_reader *self, const rd_kafka_message_t *e
                          cursor->topic, cursor->partition, cursor->next);
 }
 
-static tb_status report_bad(tb_context *ctx, const rd_kafka_message_t *record, int64_t timestamp_ms,
-                            tb_error *err)
+static tb_status report_bad(tb_kafka_reader *self, tb_context *ctx,
+                            const rd_kafka_message_t *record, int64_t timestamp_ms, tb_error *err)
 {
     const tb_kafka_read_options *options = ctx->options;
     char source[TB_KAFKA_TOPIC_BYTES + 64];
@@ -99,7 +106,11 @@ static tb_status report_bad(tb_context *ctx, const rd_kafka_message_t *record, i
              rd_kafka_topic_name(record->rkt), record->partition, record->offset);
     const tb_value failed[] = {tb_kafka_bytes(record->key, record->key_len),
                                tb_kafka_bytes(record->payload, record->len)};
-    return tb_bad_row(ctx, options->error_output, tb_nested(failed, 2), source, timestamp_ms, err);
+    const char *output = options->error_output;
+    size_t bytes = record->key_len + record->len;
+    if (output && tb_bad_tally_add(&self->bad, &options->bad_limits, 1, bytes, err) != TB_OK)
+        output = NULL;
+    return tb_bad_row(ctx, output, tb_nested(failed, 2), source, timestamp_ms, err);
 }
 
 static void describe(const tb_context *ctx, const tb_kafka_cursor *cursor, tb_value *position)
@@ -167,7 +178,7 @@ static tb_status add_row(tb_kafka_reader *self, tb_context *ctx, tb_kafka_cursor
         tb_kafka_decode(&self->decoder, record, &self->arena, &self->rows[*count], err);
     if (status == TB_OK)
         self->timestamps_ms[(*count)++] = timestamp_ms;
-    return status == TB_INVALID ? report_bad(ctx, record, timestamp_ms, err) : status;
+    return status == TB_INVALID ? report_bad(self, ctx, record, timestamp_ms, err) : status;
 }
 
 /* How far the records take the cursor. Offsets have gaps where records were compacted or aborted,

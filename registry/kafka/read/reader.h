@@ -14,6 +14,7 @@ typedef struct tb_kafka_reader {
     bool claims_offsets; /* The restriction is the cursor's own range. */
     int64_t latest_ms;   /* The latest timestamp in the last batch; TB_TIME_MIN_MS for none. */
 
+    tb_bad_tally bad;
     tb_arena arena;
     rd_kafka_message_t *records[TB_BATCH_ROWS];
     tb_value rows[TB_BATCH_ROWS];
@@ -22,6 +23,7 @@ typedef struct tb_kafka_reader {
 } tb_kafka_reader;
 
 tb_status tb_kafka_reader_setup(void *opaque, tb_context *ctx, tb_error *err);
+tb_status tb_kafka_reader_start_bundle(void *opaque, tb_context *ctx, tb_error *err);
 void tb_kafka_reader_teardown(void *opaque);
 
 /* Emits one batch of a partition, waiting up to `wait_ms` for it, and moves the cursor past it.

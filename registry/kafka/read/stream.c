@@ -27,12 +27,11 @@ typedef struct stream {
 
 static tb_status start_bundle(void *opaque, tb_context *ctx, tb_error *err)
 {
-    (void)ctx, (void)err;
     stream *self = opaque;
     /* The runner has given those partitions to other workers. A slow bundle proves nothing. */
     tb_kafka_feeds_close_before(&self->reader.feeds, self->bundle_start_ms - UNUSED_FEED_MS);
     self->bundle_start_ms = tb_clock_steady_ms();
-    return TB_OK;
+    return tb_kafka_reader_start_bundle(opaque, ctx, err);
 }
 
 /* Every reader finds the same new partitions, at different times, and must agree on who has each.

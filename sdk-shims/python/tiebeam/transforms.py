@@ -414,6 +414,9 @@ class ReadAvro(_Transform):
             false.
         error_handling: Names a second output for bad records. Without it, a bad record fails the
             job.
+        max_bad_rows: With error_handling, the job fails if one bundle has more bad rows than this.
+        max_bad_bytes: With error_handling, the job fails if one bundle's bad records have more
+            bytes than this.
         storage_options: Settings for the file system of a URL, such as its endpoint and keys. A
             secret: it may be given as env:NAME or file:PATH.
         ignore_extra_columns: Drops columns that the inferred schema lacks. Otherwise they are an
@@ -435,6 +438,8 @@ class ReadAvro(_Transform):
         hive_partitioning: bool | None = None,
         allow_empty_match: bool | None = None,
         error_handling: abc.Mapping[str, str] | None = None,
+        max_bad_rows: int | None = None,
+        max_bad_bytes: int | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
         ignore_extra_columns: bool | None = None,
         max_record_bytes: int | None = None,
@@ -452,6 +457,8 @@ class ReadAvro(_Transform):
             "hive_partitioning": hive_partitioning,
             "allow_empty_match": allow_empty_match,
             "error_handling": error_handling,
+            "max_bad_rows": max_bad_rows,
+            "max_bad_bytes": max_bad_bytes,
             "storage_options": storage_options,
             "ignore_extra_columns": ignore_extra_columns,
             "max_record_bytes": max_record_bytes,
@@ -476,12 +483,15 @@ class ReadCsv(_Transform):
             false.
         error_handling: Names a second output for bad records. Without it, a bad record fails the
             job.
+        max_bad_rows: With error_handling, the job fails if one bundle has more bad rows than this.
+        max_bad_bytes: With error_handling, the job fails if one bundle's bad records have more
+            bytes than this.
         storage_options: Settings for the file system of a URL, such as its endpoint and keys. A
             secret: it may be given as env:NAME or file:PATH.
         header: Each file names its columns. If false, they are taken by position. Default: true.
         delimiter: What separates values. A comma, semicolon, tab or pipe is detected if absent.
         quote: The character around quoted values; empty for none. Default: \"\"\".
-        escape: A character that escapes a quote inside quotes, such as a backslash.
+        escape: A character, such as a backslash, that makes a quote or a delimiter after it text.
         comment: Lines that begin with this character are skipped.
         skip_rows: How many lines lie above the header. Titles are detected if absent.
         skip_blank_rows: Skips rows with no values. If false, a full row of delimiters is a row of
@@ -494,7 +504,13 @@ class ReadCsv(_Transform):
             Default: false.
         ignore_extra_columns: Drops columns that the inferred schema lacks. Otherwise they are an
             error. Default: false.
-        encoding: Any that iconv knows. UTF-8, UTF-16 and Windows-1252 are detected if absent.
+        unnamed_column: Which column the header leaves out. R's write.table leaves out the first.
+            One of: none, first, last. Default: none.
+        timestamp_unit: What a number counts since 1970, where the schema has a TIMESTAMP. One of:
+            none, seconds, milliseconds, microseconds, nanoseconds. Default: none.
+        truncate_timestamps: Drops a timestamp's digits past the microsecond. Otherwise they are an
+            error. Default: false.
+        encoding: Any that iconv knows, for files with no byte-order mark. UTF-8 if absent.
         sample_bytes: How much data the schema is inferred from. Default: 2097152.
         max_record_bytes: A longer record fails the job. At most 512 MiB. Default: 16777216.
         expansion_service: A `Service`, or the address of one.
@@ -513,6 +529,8 @@ class ReadCsv(_Transform):
         hive_partitioning: bool | None = None,
         allow_empty_match: bool | None = None,
         error_handling: abc.Mapping[str, str] | None = None,
+        max_bad_rows: int | None = None,
+        max_bad_bytes: int | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
         header: bool | None = None,
         delimiter: str | None = None,
@@ -526,6 +544,9 @@ class ReadCsv(_Transform):
         date_order: typing.Literal["auto", "day_first", "month_first"] | None = None,
         allow_missing_columns: bool | None = None,
         ignore_extra_columns: bool | None = None,
+        unnamed_column: typing.Literal["none", "first", "last"] | None = None,
+        timestamp_unit: typing.Literal["none", "seconds", "milliseconds", "microseconds", "nanoseconds"] | None = None,
+        truncate_timestamps: bool | None = None,
         encoding: str | None = None,
         sample_bytes: int | None = None,
         max_record_bytes: int | None = None,
@@ -543,6 +564,8 @@ class ReadCsv(_Transform):
             "hive_partitioning": hive_partitioning,
             "allow_empty_match": allow_empty_match,
             "error_handling": error_handling,
+            "max_bad_rows": max_bad_rows,
+            "max_bad_bytes": max_bad_bytes,
             "storage_options": storage_options,
             "header": header,
             "delimiter": delimiter,
@@ -556,6 +579,9 @@ class ReadCsv(_Transform):
             "date_order": date_order,
             "allow_missing_columns": allow_missing_columns,
             "ignore_extra_columns": ignore_extra_columns,
+            "unnamed_column": unnamed_column,
+            "timestamp_unit": timestamp_unit,
+            "truncate_timestamps": truncate_timestamps,
             "encoding": encoding,
             "sample_bytes": sample_bytes,
             "max_record_bytes": max_record_bytes,
@@ -624,11 +650,14 @@ class ReadFiles(_Transform):
             false.
         error_handling: Names a second output for bad records. Without it, a bad record fails the
             job.
+        max_bad_rows: With error_handling, the job fails if one bundle has more bad rows than this.
+        max_bad_bytes: With error_handling, the job fails if one bundle's bad records have more
+            bytes than this.
         storage_options: Settings for the file system of a URL, such as its endpoint and keys. A
             secret: it may be given as env:NAME or file:PATH.
         format: The name under which a plugin registered the format.
         format_options: Settings for the format.
-        encoding: Any that iconv knows. UTF-8, UTF-16 and Windows-1252 are detected if absent.
+        encoding: Any that iconv knows, for files with no byte-order mark. UTF-8 if absent.
         ignore_extra_columns: Drops columns that the inferred schema lacks. Otherwise they are an
             error. Default: false.
         expansion_service: A `Service`, or the address of one.
@@ -648,6 +677,8 @@ class ReadFiles(_Transform):
         hive_partitioning: bool | None = None,
         allow_empty_match: bool | None = None,
         error_handling: abc.Mapping[str, str] | None = None,
+        max_bad_rows: int | None = None,
+        max_bad_bytes: int | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
         format_options: abc.Mapping[str, str | float] | None = None,
         encoding: str | None = None,
@@ -666,6 +697,8 @@ class ReadFiles(_Transform):
             "hive_partitioning": hive_partitioning,
             "allow_empty_match": allow_empty_match,
             "error_handling": error_handling,
+            "max_bad_rows": max_bad_rows,
+            "max_bad_bytes": max_bad_bytes,
             "storage_options": storage_options,
             "format": format,
             "format_options": format_options,
@@ -692,11 +725,20 @@ class ReadJson(_Transform):
             false.
         error_handling: Names a second output for bad records. Without it, a bad record fails the
             job.
+        max_bad_rows: With error_handling, the job fails if one bundle has more bad rows than this.
+        max_bad_bytes: With error_handling, the job fails if one bundle's bad records have more
+            bytes than this.
         storage_options: Settings for the file system of a URL, such as its endpoint and keys. A
             secret: it may be given as env:NAME or file:PATH.
+        allow_missing_columns: Reads nulls from a file that has none of the schema's keys, or seems
+            to misspell one. Default: false.
         ignore_extra_columns: Drops columns that the inferred schema lacks. Otherwise they are an
             error. Default: false.
-        encoding: Any that iconv knows. UTF-8, UTF-16 and Windows-1252 are detected if absent.
+        timestamp_unit: What a number counts since 1970, where the schema has a TIMESTAMP. One of:
+            none, seconds, milliseconds, microseconds, nanoseconds. Default: none.
+        truncate_timestamps: Drops a timestamp's digits past the microsecond. Otherwise they are an
+            error. Default: false.
+        encoding: Any that iconv knows, for files with no byte-order mark. UTF-8 if absent.
         sample_bytes: How much data the schema is inferred from. Default: 2097152.
         max_record_bytes: A longer record fails the job. At most 512 MiB. Default: 67108864.
         expansion_service: A `Service`, or the address of one.
@@ -715,8 +757,13 @@ class ReadJson(_Transform):
         hive_partitioning: bool | None = None,
         allow_empty_match: bool | None = None,
         error_handling: abc.Mapping[str, str] | None = None,
+        max_bad_rows: int | None = None,
+        max_bad_bytes: int | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
+        allow_missing_columns: bool | None = None,
         ignore_extra_columns: bool | None = None,
+        timestamp_unit: typing.Literal["none", "seconds", "milliseconds", "microseconds", "nanoseconds"] | None = None,
+        truncate_timestamps: bool | None = None,
         encoding: str | None = None,
         sample_bytes: int | None = None,
         max_record_bytes: int | None = None,
@@ -734,8 +781,13 @@ class ReadJson(_Transform):
             "hive_partitioning": hive_partitioning,
             "allow_empty_match": allow_empty_match,
             "error_handling": error_handling,
+            "max_bad_rows": max_bad_rows,
+            "max_bad_bytes": max_bad_bytes,
             "storage_options": storage_options,
+            "allow_missing_columns": allow_missing_columns,
             "ignore_extra_columns": ignore_extra_columns,
+            "timestamp_unit": timestamp_unit,
+            "truncate_timestamps": truncate_timestamps,
             "encoding": encoding,
             "sample_bytes": sample_bytes,
             "max_record_bytes": max_record_bytes,
@@ -783,6 +835,13 @@ class ReadKafka(_Transform):
             job.
         positions_output: Names a further output that says what was read, for a writer's `positions`
             input. The Python package connects the two by itself.
+        max_bad_rows: With error_handling, the job fails if one bundle has more bad rows than this.
+        max_bad_bytes: With error_handling, the job fails if one bundle's bad records have more
+            bytes than this.
+        timestamp_unit: What a number counts since 1970, where the schema has a TIMESTAMP. One of:
+            none, seconds, milliseconds, microseconds, nanoseconds. Default: none.
+        truncate_timestamps: Drops a timestamp's digits past the microsecond. Otherwise they are an
+            error. Default: false.
         expansion_service: A `Service`, or the address of one.
     """
 
@@ -813,6 +872,10 @@ class ReadKafka(_Transform):
         max_outage_seconds: int | None = None,
         error_handling: abc.Mapping[str, str] | None = None,
         positions_output: str | None = None,
+        max_bad_rows: int | None = None,
+        max_bad_bytes: int | None = None,
+        timestamp_unit: typing.Literal["none", "seconds", "milliseconds", "microseconds", "nanoseconds"] | None = None,
+        truncate_timestamps: bool | None = None,
         expansion_service: _Service | str | None = None,
     ) -> None:
         super().__init__("beam:schematransform:tiebeam:read_kafka:v1", expansion_service=expansion_service)
@@ -841,6 +904,10 @@ class ReadKafka(_Transform):
             "max_outage_seconds": max_outage_seconds,
             "error_handling": error_handling,
             "positions_output": positions_output,
+            "max_bad_rows": max_bad_rows,
+            "max_bad_bytes": max_bad_bytes,
+            "timestamp_unit": timestamp_unit,
+            "truncate_timestamps": truncate_timestamps,
         }
 
 
@@ -862,6 +929,9 @@ class ReadParquet(_Transform):
             false.
         error_handling: Names a second output for bad records. Without it, a bad record fails the
             job.
+        max_bad_rows: With error_handling, the job fails if one bundle has more bad rows than this.
+        max_bad_bytes: With error_handling, the job fails if one bundle's bad records have more
+            bytes than this.
         storage_options: Settings for the file system of a URL, such as its endpoint and keys. A
             secret: it may be given as env:NAME or file:PATH.
         filter: A SQL condition on the rows. Row groups that cannot meet it are not read.
@@ -883,6 +953,8 @@ class ReadParquet(_Transform):
         hive_partitioning: bool | None = None,
         allow_empty_match: bool | None = None,
         error_handling: abc.Mapping[str, str] | None = None,
+        max_bad_rows: int | None = None,
+        max_bad_bytes: int | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
         filter: str | None = None,
         ignore_extra_columns: bool | None = None,
@@ -900,6 +972,8 @@ class ReadParquet(_Transform):
             "hive_partitioning": hive_partitioning,
             "allow_empty_match": allow_empty_match,
             "error_handling": error_handling,
+            "max_bad_rows": max_bad_rows,
+            "max_bad_bytes": max_bad_bytes,
             "storage_options": storage_options,
             "filter": filter,
             "ignore_extra_columns": ignore_extra_columns,
@@ -985,10 +1059,13 @@ class ReadText(_Transform):
             false.
         error_handling: Names a second output for bad records. Without it, a bad record fails the
             job.
+        max_bad_rows: With error_handling, the job fails if one bundle has more bad rows than this.
+        max_bad_bytes: With error_handling, the job fails if one bundle's bad records have more
+            bytes than this.
         storage_options: Settings for the file system of a URL, such as its endpoint and keys. A
             secret: it may be given as env:NAME or file:PATH.
         delimiter: What ends a record. Any of LF, CRLF and CR if absent.
-        encoding: Any that iconv knows. UTF-8, UTF-16 and Windows-1252 are detected if absent.
+        encoding: Any that iconv knows, for files with no byte-order mark. UTF-8 if absent.
         max_record_bytes: A longer record fails the job. At most 512 MiB. Default: 67108864.
         expansion_service: A `Service`, or the address of one.
     """
@@ -1006,6 +1083,8 @@ class ReadText(_Transform):
         hive_partitioning: bool | None = None,
         allow_empty_match: bool | None = None,
         error_handling: abc.Mapping[str, str] | None = None,
+        max_bad_rows: int | None = None,
+        max_bad_bytes: int | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
         delimiter: str | None = None,
         encoding: str | None = None,
@@ -1024,6 +1103,8 @@ class ReadText(_Transform):
             "hive_partitioning": hive_partitioning,
             "allow_empty_match": allow_empty_match,
             "error_handling": error_handling,
+            "max_bad_rows": max_bad_rows,
+            "max_bad_bytes": max_bad_bytes,
             "storage_options": storage_options,
             "delimiter": delimiter,
             "encoding": encoding,

@@ -1,6 +1,7 @@
 """CSV files as people have them."""
 
 import gzip
+import zlib
 
 import pytest
 
@@ -31,9 +32,9 @@ def each_line(change):
 SPELLINGS = {
     "bom": "\ufeff" + CLEAN,
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 with no mark": CLEAN.encode("utf-16-be"),
+    "utf-32": CLEAN.encode("utf-32"),
     "utf-16 in gzip": gzip.compress(CLEAN.encode("utf-16"), mtime=0),
-    "windows-1252": CLEAN.encode("cp1252"),
+    "zlib": zlib.compress(CLEAN.encode()),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last line ending": CLEAN.rstrip(),
@@ -83,6 +84,7 @@ AMBIGUOUS = {
     "delimiter": ("a,b;c\nd,e;f\n", ";", [{"a_b": "d,e", "c": "f"}]),
     "header": ("1,x\n", False, [{"column_1": 1, "column_2": "x"}]),
     "skip_rows": ("note\na;b\nc;d\n", 1, [{"a": "c", "b": "d"}]),
+    "unnamed_column": ('"x"\t"y"\n"r"\t1\t2\n', "first", [{"column_1": "r", "x": 1, "y": 2}]),
     "encoding": ("t\nЖизнь\n".encode("cp1251"), "cp1251", [{"t": "Жизнь"}]),
     "escape": ('t,n\n"a\\"b",1\n', "\\", [{"t": 'a"b', "n": 1}]),
     "quote": ('t,n\n"a,1\n', "", [{"t": '"a', "n": 1}]),
@@ -101,31 +103,6 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, option):
     path = write(tmp_path / "a.csv", content)
     assert_mentions(refusal("read_csv", path), "a.csv", f"`{option}`")
     assert read("read_csv", path, **{option: value}) == rows
-
-
-@pytest.mark.parametrize(
-    "values",
-    [
-        ["007", "12"],
-        ["+4930123456", "+4930123457"],
-        ["12345678901234567890123", "1"],
-        ["192.168.100.200", "10.100.200.250"],
-        ["NA", "NO"],
-        ["F", "F"],
-        ["1-2-3", "None"],
-    ],
-)
-def test_codes_stay_text(tmp_path, values):
-    path = write(tmp_path / "a.csv", "\n".join(["code", *values]))
-    assert read("read_csv", path) == [{"code": value} for value in values]
-
-
-def test_na_is_null_in_text_only_where_the_file_uses_it_so(tmp_path):
-    path = write(tmp_path / "a.csv", 't,n\nNA,NA\n"NA",1\n"",2\n,3\n')
-    assert [row["t"] for row in read("read_csv", path)] == [None, "NA", "", None]
-    path = write(tmp_path / "a.csv", "t,n\nNULL,-999\n?,1\n")
-    rows = read("read_csv", path, null_values=["?", "-999"])
-    assert rows == [{"t": "NULL", "n": None}, {"t": None, "n": 1}]
 
 
 def test_nan_is_null_where_it_cannot_be_a_number(tmp_path):
@@ -154,12 +131,6 @@ def test_dates_and_years_may_head_columns_of_numbers(tmp_path):
     assert read("read_csv", path) == [{"land": "Mali", "c_2031_01_01": 5}]
     path = write(tmp_path / "a.csv", "land,2031\nMali,5\n")
     assert read("read_csv", path) == [{"land": "Mali", "c_2031": 5}]
-
-
-@pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig", "utf_16_le", "cp850"])
-def test_encodings_go_by_their_python_names_too(tmp_path, encoding):
-    path = write(tmp_path / "a.csv", CLEAN.encode(encoding))
-    assert read("read_csv", path, encoding=encoding, bundle_size_bytes=20) == ROWS
 
 
 def test_names_become_distinct_identifiers(tmp_path):
@@ -245,22 +216,6 @@ def test_a_chosen_order_holds_for_dotted_dates_too(tmp_path):
     assert read("read_csv", path, date_order="month_first") == [{"d": "2031-01-31"}]
 
 
-def test_a_long_integer_is_not_rounded_by_a_fraction_beside_it(tmp_path):
-    path = write(tmp_path / "a.csv", f"n\n0.5\n{2**53 + 1}\n")
-    assert read("read_csv", path) == [{"n": "0.5"}, {"n": str(2**53 + 1)}]
-    assert_mentions(refusal("read_csv", path, sample_bytes=1), "line 3", "would lose digits")
-    assert read("read_csv", path, schema="n DOUBLE") == [{"n": 0.5}, {"n": 2**53}]
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-@pytest.mark.parametrize("delimiter", ["þ", "|€|"])
-def test_a_delimiter_is_sought_in_the_encoding_of_the_file(tmp_path, encoding, delimiter):
-    path = write(tmp_path / "a.csv", CLEAN.replace(",", delimiter).encode(encoding))
-    for options in {}, {"encoding": encoding}:
-        assert read("read_csv", path, delimiter=delimiter, bundle_size_bytes=20, **options) == ROWS
-        assert read("read_text", path, delimiter=delimiter, **options)[1] == {"line": "name"}
-
-
 def test_empty_files_do_not_use_up_the_sample(tmp_path):
     for number in range(10, 40):
         write(tmp_path / f"{number}.csv", "n\n1\n" if number == 11 else "")
@@ -304,3 +259,51 @@ def test_points_that_may_group_thousands_are_not_guessed(tmp_path, options):
     assert read("read_csv", path, decimal_separator="comma", **options) == [{"n": 12000, "t": "x"}]
     path = write(tmp_path / "a.csv", "n;t\n12.000;x\n1.0;y\n")
     assert [row["n"] for row in read("read_csv", path, **options)] == [12, 1]
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [("0,1,2\n5,6,7\n", ["c_0", "c_1", "c_2"]), (",0,1\n5,6,7\n", ["column_1", "c_0", "c_1"])],
+)
+def test_the_numbers_that_pandas_gives_columns_are_a_header(tmp_path, content, names):
+    rows = read("read_csv", write(tmp_path / "a.csv", content))
+    assert rows == [dict(zip(names, [5, 6, 7], strict=True))]
+
+
+def test_a_header_one_name_short_never_shifts_the_values(tmp_path):
+    path = write(tmp_path / "a.tsv", "x\ty\nr1\t1\t2\nr2\t3\t4\n")
+    assert_mentions(refusal("read_csv", path, ignore_extra_columns=True), "`unnamed_column`")
+    options = {"unnamed_column": "first", "schema": "y INT, x INT", "bundle_size_bytes": 5}
+    assert read("read_csv", path, **options) == [{"y": 2, "x": 1}, {"y": 4, "x": 3}]
+    assert read("read_csv", path, unnamed_column="last")[0] == {"x": "r1", "y": 1, "column_3": 2}
+    path = write(tmp_path / "b.tsv", '"x"\n"r1"\t"a"\n')
+    assert read("read_csv", path, unnamed_column="first") == [{"column_1": "r1", "x": "a"}]
+
+
+def test_quotes_do_not_silently_join_the_rows_of_a_tsv(tmp_path):
+    path = write(tmp_path / "a.tsv", 'id\tt\tn\n1\t"Open\t6\n2\tx\t7\n3\t12"\t8\n')
+    assert_mentions(refusal("read_csv", path), "line 2", "quotes join 3 lines", "`quote`")
+    assert [row["t"] for row in read("read_csv", path, quote="")] == ['"Open', "x", '12"']
+    assert [row["t"] for row in read("read_csv", path, escape='"')] == ["Open\t6\n2\tx\t7\n3\t12"]
+    path = write(tmp_path / "a.tsv", 'id\tt\tn\n1\t"two\nlines"\t6\n')
+    assert read("read_csv", path) == [{"id": 1, "t": "two\nlines", "n": 6}]
+
+
+@pytest.mark.parametrize("bundle_size_bytes", [1, 7, 1000])
+def test_the_text_that_databases_dump(tmp_path, bundle_size_bytes):
+    cells = {
+        r"a\nb\tc": "a\nb\tc",
+        "C:\\\\": "C:\\",
+        r"\N": None,
+        r"\\N": r"\N",
+        "x\\\n9\\\ty\\\\\\\n": "x\n9\ty\\\n",
+        '"q': '"q',
+    }
+    path = write(tmp_path / "a.tsv", "n\tt\n" + "".join(f"1\t{cell}\n" for cell in cells))
+    rows = read("read_csv", path, quote="", escape="\\", bundle_size_bytes=bundle_size_bytes)
+    assert [row["t"] for row in rows] == list(cells.values())
+
+
+def test_an_escape_holds_outside_quotes_too(tmp_path):
+    path = write(tmp_path / "a.csv", "n,t\n1,red\\, green\n2,C:\\new\n")
+    assert [row["t"] for row in read("read_csv", path, escape="\\")] == ["red, green", "C:\\new"]

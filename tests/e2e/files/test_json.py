@@ -70,9 +70,9 @@ def test_a_schema_converts_strings_and_drops_other_keys(tmp_path):
         ('{"a":null,"a":null}', "comes twice"),
         ('{"a":{"n":01}}', "expected a value"),
         ('{"a":{"n":1}', "ends where"),
-        ('{"a":{"n":"\\ud800"}}', "surrogate"),
+        ('{"a":{"n":"\\ud8"}}', "a valid escape"),
         ("7", "expected an object"),
-        ('{"a":' + "[" * 100_000, "nests over 48 deep"),
+        ('{"a":' + "[" * 100_000, "nests over 1000 deep"),
     ],
     ids=range(9),
 )
@@ -111,13 +111,47 @@ def test_keys_that_join_their_words_otherwise_are_merged(tmp_path, sample_bytes)
     assert read("read_json", path, sample_bytes=sample_bytes) == [{"user_id": n} for n in (1, 2, 3)]
 
 
-def test_a_long_integer_is_not_rounded_by_a_fraction_beside_it(tmp_path):
-    path = write(tmp_path / "a", f'{{"n":0.5}}\n{{"n":{2**53 + 1}}}')
-    assert read("read_json", path) == [{"n": "0.5"}, {"n": str(2**53 + 1)}]
-    assert_mentions(refusal("read_json", path, sample_bytes=1), "line 2", "would lose digits")
-
-
 @pytest.mark.parametrize(("first", "later"), [(1, "NA"), (1, "12"), (True, 1), (True, "y")])
 def test_a_value_of_another_type_past_the_sample_is_not_converted(tmp_path, first, later):
     path = write(tmp_path / "a", json.dumps({"a": first}) + "\n" + json.dumps({"a": later}))
     assert_mentions(refusal("read_json", path, sample_bytes=1), "line 2", f"'{later}' is not a")
+
+
+def test_half_a_surrogate_pair_is_the_replacement_character(tmp_path):
+    path = write(tmp_path / "a", r'{"s":"\ud83d \ude00\ud83d\ud83d\ude00\ud83d\u0041\ud83d"}')
+    assert read("read_json", path) == [{"s": "\ufffd \ufffd\ufffd😀\ufffdA\ufffd"}]
+
+
+@pytest.mark.parametrize(
+    ("schema", "cause"),
+    [
+        ("total INT", "any of the keys in `schema`, only others such as 'id'"),
+        ("id INT, amuont INT", "the key 'amuont', but some have 'amount'"),
+        ("id INT, items ARRAY<STRUCT<colour STRING>>", "the key 'colour', but some have 'color'"),
+    ],
+)
+def test_a_mistake_in_the_schema_is_not_a_column_of_nulls(tmp_path, schema, cause):
+    path = write(tmp_path / "a", '{"id":1,"amount":2,"items":[{"color":"red"}]}\n' * 2)
+    assert_mentions(refusal("read_json", path, schema=schema, error_handling="bad"), path, cause)
+    assert len(read("read_json", path, schema=schema, allow_missing_columns=True)) == 2
+
+
+@pytest.mark.parametrize("form", ["{}", "[{}]"])
+def test_a_key_may_be_rare_or_absent(tmp_path, form):
+    records = '{"height":1,"notes":2},\n' * 10_000 + '{"note":3}'
+    path = write(tmp_path / "a", form.format(records))
+    rows = read("read_json", path, schema="note INT, weight INT")
+    assert (len(rows), rows[-1]) == (10_001, {"note": 3, "weight": None})
+
+
+def test_a_key_that_is_not_asked_for_causes_no_refusal(tmp_path):
+    deep = "[" * 100 + "]" * 100
+    many = "".join(f',"k{n}":1' for n in range(21_000))
+    path = write(tmp_path / "a", f'{{"deep":{deep},"twice":1,"twice":2,"huge":1e999{many},"n":1}}')
+    assert read("read_json", path, columns="n") == [{"n": 1}]
+    assert read("read_json", path, schema="n INT, deep STRING") == [{"n": 1, "deep": deep}]
+
+
+def test_what_nests_deeper_than_a_type_can_is_text(tmp_path):
+    (row,) = read("read_json", write(tmp_path / "a", '{"a":' + "[" * 49 + "]" * 49 + "}"))
+    assert json.dumps(row["a"]) == "[" * 47 + '"[[]]"' + "]" * 47

@@ -224,6 +224,16 @@ def test_any_record_that_the_topic_takes_is_copied(runner, witness, size, config
     assert sorted(record.value() for record in witness.records(copy)) == sorted(values)
 
 
+def test_json_has_standard_spellings_and_counts_from_1970(witness):
+    values = [b'{"n": "12", "at": 1927584000123}', b'{"n": "(9)"}', b'{"n": "1,5"}']
+    options = {"topics": witness.topic(values), "format": "json", "schema": "n INT, at TIMESTAMP"}
+    assert "`timestamp_unit`" in refusal(witness.address, **options)
+    options |= {"timestamp_unit": "milliseconds", "error_handling": "bad"}
+    assert preview(witness.address, max_bad_rows=2, **options) == [(12, "2031-01-31 00:00:00.123")]
+    assert "`max_bad_rows` (1)" in refusal(witness.address, max_bad_rows=1, **options)
+    assert "`max_bad_bytes` (20)" in refusal(witness.address, max_bad_bytes=20, **options)
+
+
 def test_an_empty_input_has_a_summary(runner, witness):
     topic = witness.topic()
     outcome = runner.run(lambda p: p | read(witness, topic, **ALL) | write(witness, topic))

@@ -2,9 +2,11 @@
 
 import bz2
 import gzip
+import io
 import json
 import lzma
 import struct
+import zipfile
 import zlib
 
 from .wire import Seeds, message, varint
@@ -17,8 +19,16 @@ NESTED = "a ARRAY<INT NOT NULL>, b MAP<INT, DECIMAL>, c STRUCT<d DATE NOT NULL, 
 SHARED = """schema= columns= file_name_column= hive_partitioning=false encoding= sample_bytes=
     max_record_bytes= ignore_extra_columns=true compression= bundle_size_bytes= utf-16le latin1
     SMALLINT BIGINT DOUBLE DECIMAL(38,38) TIMESTAMP ARRAY< MAP<STRING, STRUCT< null true nan -inf
+    timestamp_unit=seconds truncate_timestamps=true max_bad_rows= max_bad_bytes=
     1e308 9223372036854775807 2031-02-03 T04:05:06.789 +01:00 \ufeff é"""
 COMMON_WORDS = [*SHARED.split(), BAD_ROWS, " NOT NULL", "\r\n"]
+
+
+def zipped(text):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as out:
+        out.writestr(zipfile.ZipInfo("a.csv"), text, zipfile.ZIP_DEFLATED)
+    return archive.getvalue()
 
 
 def csv():
@@ -40,11 +50,15 @@ def csv():
         (["allow_missing_columns=true", "skip_blank_rows=false"], ["a,b\n1\n,\n", "B,c\n2.5,x\n"]),
         (["date_order=auto", "decimal_separator=auto", "sample_bytes=20", BAD_ROWS], local),
         (["columns=b", "file_name_column=f"], ["a,b\n1,2\n", "", "b,a,a\n3,4,5%\n"]),
-        ([], "sep=;\nnom;2nd;class\ncafé;1 000;12%\n".encode("cp1252")),
+        (["encoding=cp1252"], "sep=;\nnom;2nd;class\ncafé;1 000;12%\n".encode("cp1252")),
         ([], quoted.encode("utf-16")),
         (["encoding=utf-32"], typed.encode("utf-32")),
         ([], gzip.compress(quoted.encode(), mtime=0)),
         ([], bz2.compress(quoted.encode(), 1)),
+        ([], zipped(quoted)),
+        (["quote=", "escape=\\", "comment=#"], "a\tb\n1\\\n\t\\N\n#\\\n2\n\\\\\t\\n\n"),
+        (["unnamed_column=first", BAD_ROWS], '"a"\t"b"\n"r"\t1.10\t12E3\n"s"\t1.9\t1,2\n'),
+        (["schema=a TIMESTAMP", "timestamp_unit=nanoseconds", BAD_ROWS], "a\n1000\n-1e30\n.5\n"),
     ]
     words = """delimiter= quote= escape= comment= header=false skip_rows= null_values= N/A "" ","
         31/12/1999 12/31/99 1,234.5 1.234,5 January PM UTC $ € % sep="""

@@ -105,7 +105,8 @@ static void append_cell(sample *self, tb_value value, const char *escape)
     bool needs_quotes = value.size == 0 || strchr("\"#", value.data[0]) ||
                         strpbrk(value.data, ",;|\r\n") || strstr(value.data, "€");
     if (!needs_quotes && draw(&self->seed, 4)) {
-        tb_buffer_append(&self->file, value.data, value.size);
+        for (const char *at = value.data; *at; at++)
+            tb_buffer_printf(&self->file, "%s%c", *at == '\\' && *at == *escape ? escape : "", *at);
         return;
     }
     tb_buffer_append_byte(&self->file, '"');
@@ -148,6 +149,30 @@ static void test_csv_gives_the_same_rows_wherever_it_is_cut(void **state)
 
 /* Such a file reads as rows whether or not it is entered inside quotes, so only going back to its
  * start can tell. */
+static void test_escaped_line_endings_end_no_row_wherever_it_is_cut(void **state)
+{
+    for (uint64_t seed = 0; seed < SEEDS / 4; seed++) {
+        sample self = {seed};
+        tb_buffer_printf(&self.file, "a,b");
+        for (int row = 0; row < 24; row++) {
+            tb_value values[2];
+            draw_pair(&self, values);
+            for (int i = 0; i < 2; i++) {
+                tb_buffer_printf(&self.file, "%s", i ? "," : PICK(&self, line_ends));
+                for (const char *at = values[i].data; *at; at++)
+                    tb_buffer_printf(&self.file, "%s%c", strchr(",\r\n\\", *at) ? "\\" : "", *at);
+            }
+        }
+        path_text path = write_file(state, "data", tb_buffer_bytes(&self.file));
+        check_every_cut("read_csv",
+                        SETTINGS({"path", path.text},
+                                 {"schema", "a STRING NOT NULL, b STRING NOT NULL"}, {"quote", ""},
+                                 {"escape", "\\"}, {"skip_blank_rows", "false"}),
+                        tb_buffer_text(&self.rows));
+        sample_deinit(&self);
+    }
+}
+
 static void test_csv_with_no_local_clue_falls_back_to_its_start(void **state)
 {
     sample self = {0};
@@ -392,6 +417,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         folder_test(test_csv_gives_the_same_rows_wherever_it_is_cut),
+        folder_test(test_escaped_line_endings_end_no_row_wherever_it_is_cut),
         folder_test(test_csv_with_no_local_clue_falls_back_to_its_start),
         folder_test(test_csv_tells_a_long_quoted_cell_from_the_rows_that_it_holds),
         folder_test(test_a_quoted_newline_is_not_a_row),

@@ -111,6 +111,20 @@ public final class ReadAvro extends TiebeamTransform<PInput, ReadAvro> {
   }
 
   /**
+   * With error_handling, the job fails if one bundle has more bad rows than this.
+   */
+  public ReadAvro withMaxBadRows(long maxBadRows) {
+    return withOption("max_bad_rows", maxBadRows);
+  }
+
+  /**
+   * With error_handling, the job fails if one bundle's bad records have more bytes than this.
+   */
+  public ReadAvro withMaxBadBytes(long maxBadBytes) {
+    return withOption("max_bad_bytes", maxBadBytes);
+  }
+
+  /**
    * Settings for the file system of a URL, such as its endpoint and keys. A secret: it may be given
    * as env:NAME or file:PATH.
    */

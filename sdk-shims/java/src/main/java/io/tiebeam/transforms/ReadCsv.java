@@ -111,6 +111,20 @@ public final class ReadCsv extends TiebeamTransform<PInput, ReadCsv> {
   }
 
   /**
+   * With error_handling, the job fails if one bundle has more bad rows than this.
+   */
+  public ReadCsv withMaxBadRows(long maxBadRows) {
+    return withOption("max_bad_rows", maxBadRows);
+  }
+
+  /**
+   * With error_handling, the job fails if one bundle's bad records have more bytes than this.
+   */
+  public ReadCsv withMaxBadBytes(long maxBadBytes) {
+    return withOption("max_bad_bytes", maxBadBytes);
+  }
+
+  /**
    * Settings for the file system of a URL, such as its endpoint and keys. A secret: it may be given
    * as env:NAME or file:PATH.
    */
@@ -140,7 +154,7 @@ public final class ReadCsv extends TiebeamTransform<PInput, ReadCsv> {
   }
 
   /**
-   * A character that escapes a quote inside quotes, such as a backslash.
+   * A character, such as a backslash, that makes a quote or a delimiter after it text.
    */
   public ReadCsv withEscape(String escape) {
     return withOption("escape", escape);
@@ -210,7 +224,30 @@ public final class ReadCsv extends TiebeamTransform<PInput, ReadCsv> {
   }
 
   /**
-   * Any that iconv knows. UTF-8, UTF-16 and Windows-1252 are detected if absent.
+   * Which column the header leaves out. R's write.table leaves out the first. One of: none, first,
+   * last. Default: none.
+   */
+  public ReadCsv withUnnamedColumn(String unnamedColumn) {
+    return withOption("unnamed_column", unnamedColumn);
+  }
+
+  /**
+   * What a number counts since 1970, where the schema has a TIMESTAMP. One of: none, seconds,
+   * milliseconds, microseconds, nanoseconds. Default: none.
+   */
+  public ReadCsv withTimestampUnit(String timestampUnit) {
+    return withOption("timestamp_unit", timestampUnit);
+  }
+
+  /**
+   * Drops a timestamp's digits past the microsecond. Otherwise they are an error. Default: false.
+   */
+  public ReadCsv withTruncateTimestamps(boolean truncateTimestamps) {
+    return withOption("truncate_timestamps", truncateTimestamps);
+  }
+
+  /**
+   * Any that iconv knows, for files with no byte-order mark. UTF-8 if absent.
    */
   public ReadCsv withEncoding(String encoding) {
     return withOption("encoding", encoding);

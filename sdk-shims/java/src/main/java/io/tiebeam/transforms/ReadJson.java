@@ -111,11 +111,33 @@ public final class ReadJson extends TiebeamTransform<PInput, ReadJson> {
   }
 
   /**
+   * With error_handling, the job fails if one bundle has more bad rows than this.
+   */
+  public ReadJson withMaxBadRows(long maxBadRows) {
+    return withOption("max_bad_rows", maxBadRows);
+  }
+
+  /**
+   * With error_handling, the job fails if one bundle's bad records have more bytes than this.
+   */
+  public ReadJson withMaxBadBytes(long maxBadBytes) {
+    return withOption("max_bad_bytes", maxBadBytes);
+  }
+
+  /**
    * Settings for the file system of a URL, such as its endpoint and keys. A secret: it may be given
    * as env:NAME or file:PATH.
    */
   public ReadJson withStorageOptions(java.util.Map<String, String> storageOptions) {
     return withOption("storage_options", storageOptions);
+  }
+
+  /**
+   * Reads nulls from a file that has none of the schema's keys, or seems to misspell one. Default:
+   * false.
+   */
+  public ReadJson withAllowMissingColumns(boolean allowMissingColumns) {
+    return withOption("allow_missing_columns", allowMissingColumns);
   }
 
   /**
@@ -126,7 +148,22 @@ public final class ReadJson extends TiebeamTransform<PInput, ReadJson> {
   }
 
   /**
-   * Any that iconv knows. UTF-8, UTF-16 and Windows-1252 are detected if absent.
+   * What a number counts since 1970, where the schema has a TIMESTAMP. One of: none, seconds,
+   * milliseconds, microseconds, nanoseconds. Default: none.
+   */
+  public ReadJson withTimestampUnit(String timestampUnit) {
+    return withOption("timestamp_unit", timestampUnit);
+  }
+
+  /**
+   * Drops a timestamp's digits past the microsecond. Otherwise they are an error. Default: false.
+   */
+  public ReadJson withTruncateTimestamps(boolean truncateTimestamps) {
+    return withOption("truncate_timestamps", truncateTimestamps);
+  }
+
+  /**
+   * Any that iconv knows, for files with no byte-order mark. UTF-8 if absent.
    */
   public ReadJson withEncoding(String encoding) {
     return withOption("encoding", encoding);

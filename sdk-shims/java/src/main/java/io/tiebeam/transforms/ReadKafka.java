@@ -214,4 +214,33 @@ public final class ReadKafka extends TiebeamTransform<PBegin, ReadKafka> {
   public ReadKafka withPositionsOutput(String positionsOutput) {
     return withOption("positions_output", positionsOutput);
   }
+
+  /**
+   * With error_handling, the job fails if one bundle has more bad rows than this.
+   */
+  public ReadKafka withMaxBadRows(long maxBadRows) {
+    return withOption("max_bad_rows", maxBadRows);
+  }
+
+  /**
+   * With error_handling, the job fails if one bundle's bad records have more bytes than this.
+   */
+  public ReadKafka withMaxBadBytes(long maxBadBytes) {
+    return withOption("max_bad_bytes", maxBadBytes);
+  }
+
+  /**
+   * What a number counts since 1970, where the schema has a TIMESTAMP. One of: none, seconds,
+   * milliseconds, microseconds, nanoseconds. Default: none.
+   */
+  public ReadKafka withTimestampUnit(String timestampUnit) {
+    return withOption("timestamp_unit", timestampUnit);
+  }
+
+  /**
+   * Drops a timestamp's digits past the microsecond. Otherwise they are an error. Default: false.
+   */
+  public ReadKafka withTruncateTimestamps(boolean truncateTimestamps) {
+    return withOption("truncate_timestamps", truncateTimestamps);
+  }
 }

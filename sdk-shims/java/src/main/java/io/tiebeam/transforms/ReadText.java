@@ -111,6 +111,20 @@ public final class ReadText extends TiebeamTransform<PInput, ReadText> {
   }
 
   /**
+   * With error_handling, the job fails if one bundle has more bad rows than this.
+   */
+  public ReadText withMaxBadRows(long maxBadRows) {
+    return withOption("max_bad_rows", maxBadRows);
+  }
+
+  /**
+   * With error_handling, the job fails if one bundle's bad records have more bytes than this.
+   */
+  public ReadText withMaxBadBytes(long maxBadBytes) {
+    return withOption("max_bad_bytes", maxBadBytes);
+  }
+
+  /**
    * Settings for the file system of a URL, such as its endpoint and keys. A secret: it may be given
    * as env:NAME or file:PATH.
    */
@@ -126,7 +140,7 @@ public final class ReadText extends TiebeamTransform<PInput, ReadText> {
   }
 
   /**
-   * Any that iconv knows. UTF-8, UTF-16 and Windows-1252 are detected if absent.
+   * Any that iconv knows, for files with no byte-order mark. UTF-8 if absent.
    */
   public ReadText withEncoding(String encoding) {
     return withOption("encoding", encoding);
