@@ -72,6 +72,16 @@ class FlinkCluster:
         path = f"jobs/{self.latest_job()['jid']}/checkpoints"
         return int(_get_json(self.rest_address, path)["counts"]["completed"])
 
+    def cancel_latest_job(self) -> None:
+        """Beam's own `cancel` leaves it running on the cluster."""
+        if not self._latest_job_has_ended():
+            _get_json(self.rest_address, f"jobs/{self.latest_job()['jid']}?mode=cancel", "PATCH")
+        self.task_managers[0].wait_until(self._latest_job_has_ended)
+
+    def _latest_job_has_ended(self) -> bool:
+        job = self.latest_job()
+        return not job or job["state"] in ("CANCELED", "FAILED", "FINISHED")
+
     def failures(self) -> list[str]:
         """Why tasks of the latest job failed, oldest first. Beam reports only the last cause."""
         if not (job := self.latest_job()):
@@ -158,7 +168,8 @@ def _has_task_managers(rest_address: str, count: int) -> bool:
         return False
 
 
-def _get_json(address: str, path: str) -> Any:
+def _get_json(address: str, path: str, method: str = "GET") -> Any:
     without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with without_proxy.open(f"http://{address}/{path}", timeout=60) as response:
+    request = urllib.request.Request(f"http://{address}/{path}", method=method)
+    with without_proxy.open(request, timeout=60) as response:
         return json.load(response)

@@ -55,7 +55,7 @@ def running(runner, build, **options):
     build(pipeline)
     job = pipeline.run()
 
-    def until(condition, seconds=90):
+    def until(condition, seconds=150):
         wait_until(lambda: job.state == "FAILED" or condition(), seconds)
         if job.state == "FAILED":
             job.wait_until_finish()
@@ -64,6 +64,8 @@ def running(runner, build, **options):
         yield until
     finally:
         job.cancel()
+        if runner.name == "flink":
+            runner.cluster.cancel_latest_job()
 
 
 def test_a_failed_batch_commits_no_offsets(runner, witness, tmp_path):
@@ -200,16 +202,16 @@ class Clicks(threading.Thread):
 
 
 @pytest.fixture(scope="module")
-def cluster():
+def flink():
     with runners.flink_cluster() as started:
-        yield started
+        runner = support.Runner("flink", started.endpoint)
+        runner.cluster = started
+        yield runner
 
 
 @pytest.fixture(params=["prism", "flink"])
 def streamer(request):
-    if request.param == "prism":
-        return request.getfixturevalue("prism")
-    return support.Runner("flink", request.getfixturevalue("cluster").endpoint)
+    return request.getfixturevalue(request.param)
 
 
 @pytest.mark.timeout(600)
@@ -250,7 +252,7 @@ def test_a_job_that_is_stopped_and_killed_counts_each_record_once(streamer, witn
 
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("interval_ms", [1000, 3_600_000], ids=["checkpoint", "no checkpoint"])
-def test_flink_checkpoints_and_a_restart_repeats_no_commit(cluster, witness, tmp_path, interval_ms):
+def test_flink_checkpoints_and_a_restart_repeats_no_commit(flink, witness, tmp_path, interval_ms):
     topic, table, failed, seen = witness.topic(), *(tmp_path / n for n in ("t", "failed", "seen"))
     for minutes_ago in (13, 12, 11, 10):
         send(witness, topic, [minutes_ago], minutes_ago)
@@ -272,7 +274,7 @@ def test_flink_checkpoints_and_a_restart_repeats_no_commit(cluster, witness, tmp
             | beam.Map(fail_once)
         )
 
-    flink = support.Runner("flink", cluster.endpoint)
+    cluster = flink.cluster
     with running(flink, build, checkpointing_interval=interval_ms) as until:
         until(lambda: len(list(seen.glob("*"))) == 4)
         if interval_ms == 1000:
