@@ -1,8 +1,11 @@
 /* Begin, which fails early on existing output, and Commit, which gathers a write's receipts, names
  * its files and has publish.h put them in place. */
+#include <zlib.h>
+
 #include "common/arena_printf.h"
 #include "files/sink/publish.h"
 #include "files/sink/steps.h"
+#include "streams/contents.h"
 
 static tb_status commit_setup(void *self, tb_context *ctx, tb_error *err)
 {
@@ -35,6 +38,35 @@ static tb_status begin(void *opaque, tb_context *ctx, tb_value impulse, tb_error
     return tb_receipt_emit(ctx, &self->target, &receipt, ctx->window, err);
 }
 
+static tb_status describe(void *opaque, tb_context *ctx, tb_value note, tb_error *err)
+{
+    tb_commit *self = opaque;
+    commit_reset(self);
+    tb_label label = tb_window_label(ctx->window);
+    tb_receipt receipt = {"", tb_arena_copy(&self->arena, note.items[1].data, note.items[1].size),
+                          label.text, TB_DESCRIPTION};
+    return receipt.partition ? tb_receipt_emit(ctx, &self->target, &receipt, ctx->window, err)
+                             : tb_error_nomem(err);
+}
+
+/* The prefix is part of it, because those of one folder share a marker. */
+static tb_status sign_contents(tb_commit *self, const json_t *notes, tb_error *err)
+{
+    self->contents = "";
+    if (json_array_size(notes) == 0)
+        return TB_OK;
+    json_auto_t *contents = NULL;
+    TB_TRY(tb_contents_sum(notes, NULL, &contents, err));
+    const char *name =
+        tb_arena_printf(&self->arena, "%s/%s", self->target.stem, self->target.suffix);
+    self->contents = name ? tb_arena_printf(&self->arena, ", \"contents\": \"%lx-%llx-%llx\"",
+                                            crc32_z(0, (const Bytef *)name, strlen(name)),
+                                            json_integer_value(json_object_get(contents, "rows")),
+                                            json_integer_value(json_object_get(contents, "digest")))
+                          : NULL;
+    return self->contents ? TB_OK : tb_error_nomem(err);
+}
+
 static int compare_groups(const tb_receipt *a, const tb_receipt *b)
 {
     int order = strcmp(a->label, b->label);
@@ -50,6 +82,7 @@ static int compare_receipts(const void *a, const void *b)
 static tb_status gather(tb_commit *self, tb_context *ctx, tb_value receipts, tb_error *err)
 {
     self->id = NULL;
+    json_auto_t *notes = NULL;
     tb_cursor *cursor;
     TB_TRY(tb_cursor_open(ctx, receipts, &cursor, err));
     for (size_t count = 1; count > 0;) {
@@ -59,13 +92,21 @@ static tb_status gather(tb_commit *self, tb_context *ctx, tb_value receipts, tb_
             tb_receipt receipt;
             if (!tb_receipt_read(values[i], &self->arena, &receipt))
                 return tb_error_nomem(err);
+            if (receipt.rows == TB_DESCRIPTION) {
+                notes = notes ? notes : json_array();
+                if (json_array_append_new(notes, json_loads(receipt.partition, 0, NULL)) != 0)
+                    return tb_error_nomem(err);
+                continue;
+            }
             if (!self->id || strcmp(receipt.name, self->id) < 0)
                 self->id = receipt.name;
             if (receipt.rows != TB_NO_FILE)
                 tb_buffer_append(&self->receipt_list, &receipt, sizeof receipt);
         }
     }
-    return self->id ? TB_OK : tb_error_set(err, TB_INTERNAL, "a commit came with no receipts");
+    if (!self->id && !notes)
+        return tb_error_set(err, TB_INTERNAL, "a commit came with no receipts");
+    return sign_contents(self, notes, err);
 }
 
 /* Plain output always has the number of files that was asked for, and at least one. */
@@ -131,10 +172,12 @@ static tb_status commit(void *opaque, tb_context *ctx, tb_value group, tb_error 
     if (!(self->label = tb_arena_copy(&self->arena, group.items[0].data, group.items[0].size)))
         return tb_error_nomem(err);
     TB_TRY(gather(self, ctx, group.items[1], err));
+    if (!self->id) /* Its rows were late for the shuffle. */
+        return TB_OK;
     TB_TRY(arrange(self, err));
     TB_TRY(name_files(self, err));
     TB_TRY(tb_commit_publish(self, err));
-    return emit_summaries(self, ctx, err);
+    return self->is_replay ? TB_OK : emit_summaries(self, ctx, err);
 }
 
 #define COMMIT_DOFN                                                                        \
@@ -142,4 +185,5 @@ static tb_status commit(void *opaque, tb_context *ctx, tb_value group, tb_error 
     .teardown = commit_teardown
 
 const tb_dofn tb_begin_dofn = {COMMIT_DOFN, .name = "begin", .process = begin};
+const tb_dofn tb_describe_dofn = {COMMIT_DOFN, .name = "describe", .process = describe};
 const tb_dofn tb_commit_dofn = {COMMIT_DOFN, .name = "commit", .process = commit};

@@ -2,14 +2,16 @@
 #include "files/formats.h"
 #include "files/sink/output.h"
 #include "files/sink/steps.h"
+#include "streams/contents.h"
 
 enum {
     MAX_SHARDS = 100000
 };
 
 const char *const tb_sink_inputs[] = {"input", NULL};
-const tb_dofn *const tb_sink_dofns[] = {&tb_write_dofn, &tb_shard_dofn,  &tb_write_shard_dofn,
-                                        &tb_begin_dofn, &tb_commit_dofn, NULL};
+const tb_dofn *const tb_sink_dofns[] = {
+    &tb_write_dofn,  &tb_shard_dofn,    &tb_write_shard_dofn, &tb_begin_dofn,
+    &tb_digest_dofn, &tb_describe_dofn, &tb_commit_dofn,      NULL};
 
 static tb_status check_input(const tb_collection *input, const tb_sink_options *options,
                              tb_error *err)
@@ -101,6 +103,12 @@ static void build(tb_graph *graph, const tb_target *target, tb_bytes params)
             receipts = tb_window_into(graph, "AllWindows", receipts, (tb_window_fn){0});
         const tb_collection *both[] = {receipts, step(graph, "Begin", tb_impulse(graph, "Impulse"),
                                                       &tb_begin_dofn, tb_receipt_type, params)};
+        receipts = tb_flatten(graph, "Receipts", both, 2);
+    } else if (graph->inputs[0]->window_fn.kind != TB_WINDOWS_SESSIONS) {
+        const tb_collection *notes =
+            step(graph, "Digest", graph->inputs[0], &tb_digest_dofn, tb_note_type(), params);
+        const tb_collection *both[] = {
+            receipts, step(graph, "Describe", notes, &tb_describe_dofn, tb_receipt_type, params)};
         receipts = tb_flatten(graph, "Receipts", both, 2);
     }
     static const tb_field summary[] = {

@@ -16,8 +16,14 @@ enum {
 
 static tb_status check_may_write(const tb_commit *self, tb_error *err)
 {
-    if (self->existing.count == 0 || self->target.options->overwrite)
+    if (self->existing.count == 0 || self->may_replace)
         return TB_OK;
+    if (self->target.is_streaming)
+        return tb_error_set(
+            err, TB_EXISTS,
+            "%s already exists, and is not known to hold the rows that its window has now; "
+            "start the read after what was written, or write to another `path`",
+            self->existing.items[0].path);
     return tb_error_set(err, TB_EXISTS,
                         "%s already exists; set `overwrite` to replace the earlier output",
                         self->existing.items[0].path);
@@ -25,6 +31,7 @@ static tb_status check_may_write(const tb_commit *self, tb_error *err)
 
 tb_status tb_commit_check_target(tb_commit *self, tb_error *err)
 {
+    self->may_replace = self->target.options->overwrite;
     TB_TRY(tb_target_list(&self->target, "", &self->existing, err));
     return check_may_write(self, err);
 }
@@ -51,7 +58,9 @@ static tb_status read_checksum(tb_commit *self, const char *path, int64_t size, 
     return status;
 }
 
-static tb_status holds_marker_text(tb_commit *self, const char *path, bool *holds, tb_error *err)
+/* Whether a file is this commit's note, but for its first `ignored` bytes. */
+static tb_status holds_note(tb_commit *self, const char *path, size_t ignored, bool *holds,
+                            tb_error *err)
 {
     const tb_file_system *calls = &self->target.volume->calls;
     *holds = false;
@@ -66,8 +75,31 @@ static tb_status holds_marker_text(tb_commit *self, const char *path, bool *hold
     size_t got;
     status = calls->read_at(file, 0, text, size, &got, err);
     calls->close(file);
-    *holds = status == TB_OK && got == size && memcmp(text, self->marker_text, size) == 0;
+    *holds = status == TB_OK && got == size &&
+             memcmp(text + ignored, self->marker_text + ignored, size - ignored) == 0;
     return status;
+}
+
+static tb_status holds_marker_text(tb_commit *self, const char *path, bool *holds, tb_error *err)
+{
+    return holds_note(self, path, 0, holds, err);
+}
+
+/* Looks for the note of a commit of the same rows under any id: finished, or begun and so ours to
+ * do again. */
+static tb_status find_same_rows(tb_commit *self, tb_error *err)
+{
+    size_t ignored = (size_t)(strstr(self->marker_text, self->contents) - self->marker_text);
+    tb_file_list staged = {0};
+    tb_status status = tb_volume_list(self->target.volume, self->lease.folder, &staged, err);
+    bool is_begun = false;
+    for (size_t i = 0; status == TB_OK && !is_begun && i < staged.count; i++)
+        if (tb_file_is_named(&staged.items[i], TB_INTENT_PREFIX))
+            status = holds_note(self, staged.items[i].path, ignored, &is_begun, err);
+    tb_file_list_deinit(&staged);
+    self->may_replace |= is_begun;
+    TB_TRY(status);
+    return is_begun ? TB_OK : holds_note(self, self->marker_path, ignored, &self->is_replay, err);
 }
 
 static tb_status remove_file(tb_commit *self, const char *path, tb_error *err)
@@ -120,8 +152,7 @@ static tb_status publish(tb_commit *self, size_t index, tb_error *err)
     TB_TRY(tb_lease_renew(&self->lease, err));
     if (receipt->rows == 0)
         TB_TRY(write_empty(self, temporary, &receipt->size, err));
-    tb_status status =
-        VOLUME_CALL(self, rename, temporary, path, self->target.options->overwrite, err);
+    tb_status status = VOLUME_CALL(self, rename, temporary, path, self->may_replace, err);
     tb_file_info info = {0};
     tb_error ignored;
     bool is_done = self->is_resumed && (status == TB_NOT_FOUND || status == TB_EXISTS) &&
@@ -233,8 +264,13 @@ static tb_status check_fresh(tb_commit *self, bool *is_done, tb_error *err)
 static tb_status publish_all(tb_commit *self, tb_error *err)
 {
     TB_TRY(holds_marker_text(self, self->intent_path, &self->is_resumed, err));
-    if (!self->is_resumed || self->target.options->overwrite)
+    if (*self->contents)
+        TB_TRY(find_same_rows(self, err));
+    if (!self->is_resumed || self->may_replace)
         TB_TRY(tb_target_list(&self->target, self->label, &self->existing, err));
+    self->is_replay &= self->existing.count > 0 && !self->may_replace;
+    if (self->is_replay)
+        return TB_OK;
     if (!self->is_resumed) {
         bool is_done = false;
         TB_TRY(check_fresh(self, &is_done, err));
@@ -279,8 +315,8 @@ static tb_status name_notes(tb_commit *self, tb_error *err)
                              name_staged(self, TB_LEASE_PREFIX)};
     self->intent_path = name_staged(self, TB_INTENT_PREFIX);
     self->marker_path = tb_target_marker(&self->target, self->label, &self->arena);
-    self->marker_text =
-        tb_arena_printf(&self->arena, "{\"version\": 1, \"commit\": \"%s\"}\n", self->id);
+    self->marker_text = tb_arena_printf(&self->arena, "{\"version\": 1, \"commit\": \"%s\"%s}\n",
+                                        self->id, self->contents);
     bool is_named = self->lease.folder && self->lease.path && self->intent_path &&
                     self->marker_path && self->marker_text;
     return is_named ? TB_OK : tb_error_nomem(err);
@@ -300,6 +336,8 @@ static tb_status publish_once(tb_commit *self, tb_error *err)
 
 tb_status tb_commit_publish(tb_commit *self, tb_error *err)
 {
+    self->may_replace = self->target.options->overwrite;
+    self->is_replay = false;
     TB_TRY(name_notes(self, err));
     tb_status status = publish_once(self, err);
     tb_lease_release(&self->lease);

@@ -4,7 +4,10 @@
  * which are random and fixed by then. Before it moves anything it leaves a note of intent under
  * that id, so that a later try knows the files that it finds for its own; the note ends as the
  * _SUCCESS marker. Another sink in the folder may replace that, and then a later try knows its
- * files by their checksums. Readers refuse the files of a prefix for as long as it has a note. */
+ * files by their checksums. Readers refuse the files of a prefix for as long as it has a note.
+ *
+ * A stream's note also says what rows its window holds. A restarted job has other files and another
+ * id, and knows by that whether it is writing the same window again. */
 #ifndef TB_FILES_SINK_PUBLISH_H
 #define TB_FILES_SINK_PUBLISH_H
 
@@ -19,6 +22,7 @@ typedef struct tb_commit {
     /* What is to be published. */
     const char *id;
     const char *label;
+    const char *contents;   /* The last member of the note's JSON, with its comma; or empty. */
     tb_buffer receipt_list; /* Holds `receipts`. */
     tb_receipt *receipts;
     size_t count;
@@ -33,6 +37,8 @@ typedef struct tb_commit {
     const char *marker_path;
     const char *marker_text;
     bool is_resumed;
+    bool may_replace;
+    bool is_replay; /* An earlier run published the same rows, so this one publishes nothing. */
 } tb_commit;
 
 /* Fails with TB_EXISTS if there is earlier output that may not be replaced. */

@@ -3,6 +3,7 @@
  *   input -> Write ----------------------> receipts -> Gather -> Commit -> summaries
  *              \-> Shuffle -> WriteShard -/
  *   Impulse -> Begin --------------------/  (not when streaming)
+ *   input -> Digest -> Describe ---------/  (only when streaming)
  *
  * Write puts rows straight into files of its own. It sends them round by the shuffle when the
  * number of shards is fixed, or when it has too many files open. */
@@ -12,7 +13,7 @@
 #include "files/sink/target.h"
 
 extern const tb_dofn tb_write_dofn, tb_shard_dofn, tb_write_shard_dofn;
-extern const tb_dofn tb_begin_dofn, tb_commit_dofn;
+extern const tb_dofn tb_begin_dofn, tb_describe_dofn, tb_commit_dofn;
 
 /* A receipt tells of one finished temporary file. Its key names the commit that it belongs to. */
 typedef struct tb_receipt {
@@ -25,7 +26,8 @@ typedef struct tb_receipt {
 } tb_receipt;
 
 enum {
-    TB_NO_FILE = -1
+    TB_NO_FILE = -1,
+    TB_DESCRIPTION = -2 /* From Describe: `partition` is a note of streams/contents.h. */
 };
 
 extern const tb_type tb_receipt_type;

@@ -28,8 +28,9 @@ enum {
     TB_DELTA_MODE_OVERWRITE
 };
 
-/* The params of every step are the input's type, as text. A NUL and one more text may follow: a
- * stream's own id, or the version after which every change conflicts with an overwrite. */
+/* The params of the steps that write and commit are the input's type, as text. A NUL and one more
+ * text may follow: a stream's own id, or the version after which every change conflicts with an
+ * overwrite. */
 TB_MUST_CHECK tb_status tb_delta_write_params(tb_context *ctx, tb_type *input, const char **extra,
                                               tb_error *err);
 

@@ -10,6 +10,7 @@
 #include "lake/delta/uuid.h"
 #include "streams/contents.h"
 #include "streams/positions.h"
+#include "streams/run_id.h"
 
 typedef struct committer {
     tb_delta_step step;
@@ -36,20 +37,20 @@ static void teardown(void *opaque)
     tb_delta_step_teardown(&self->step);
 }
 
-static tb_status begin_run(committer *self, tb_context *ctx, tb_error *err)
+static tb_status begin(tb_delta_step *step, tb_context *ctx, tb_value impulse, tb_error *err)
 {
-    tb_uuid run;
+    (void)impulse;
+    tb_run_id run;
     tb_delta_log log;
-    TB_TRY(tb_uuid_random(&run, err));
-    TB_TRY(tb_delta_log_list(&self->step.table, &log, err));
+    TB_TRY(tb_run_id_get(ctx, &run, err));
+    TB_TRY(tb_delta_log_list(&step->table, &log, err));
     json_t *note = json_pack("{ss sI}", "run", run.text, "seen", (json_int_t)log.latest);
     return tb_note_emit_take(ctx, ctx->window, note, err);
 }
 
-static tb_status begin(void *self, tb_context *ctx, tb_value impulse, tb_error *err)
+static tb_status begin_process(void *step, tb_context *ctx, tb_value impulse, tb_error *err)
 {
-    (void)impulse;
-    return tb_delta_step_done(self, begin_run(self, ctx, err), err);
+    return tb_delta_step_done(step, begin(step, ctx, impulse, err), err);
 }
 
 static tb_status note_read(void *self, tb_context *ctx, tb_value position, tb_error *err)
@@ -293,7 +294,9 @@ static tb_status commit_window(void *self, tb_context *ctx, tb_value grouped, tb
     .struct_size = sizeof(tb_dofn), .self_size = sizeof(committer), .setup = setup, \
     .teardown = teardown
 
-const tb_dofn tb_delta_begin_dofn = {COMMITTER, .name = "begin", .process = begin};
+const tb_dofn tb_delta_begin_dofn = {sizeof(tb_dofn),          "begin",
+                                     sizeof(tb_delta_step),    tb_delta_step_setup,
+                                     .process = begin_process, .teardown = tb_delta_step_teardown};
 const tb_dofn tb_delta_note_read_dofn = {sizeof(tb_dofn), "note_read", .process = note_read};
 const tb_dofn tb_delta_commit_dofn = {COMMITTER, .name = "commit", .process = commit};
 const tb_dofn tb_delta_commit_window_dofn = {COMMITTER, .name = "commit_window",

@@ -10,6 +10,7 @@
 #include "lake/delta/uuid.h"
 #include "streams/contents.h"
 #include "streams/positions.h"
+#include "streams/run_id.h"
 
 static const char *const modes[] = {"append", "overwrite", NULL};
 
@@ -159,6 +160,7 @@ static const tb_collection *gather_notes(tb_graph *graph, bool is_partitioned, t
     if (!rows->unbounded) {
         size_t count = 1;
         spec.dofn = &tb_delta_begin_dofn;
+        spec.params = tb_run_id_params();
         notes[count++] = tb_par_do(graph, "Begin", tb_impulse(graph, "Start"), &spec);
         spec.dofn = &tb_delta_note_read_dofn;
         if (positions && overwrites)

@@ -51,10 +51,7 @@ class OffsetCommit:
             raise self._refusal("steps were added after the pipeline was first run or serialised")
 
     def _refusal(self, cause: str) -> TiebeamError:
-        return TiebeamError(
-            f"{self._read.label}: `commit_offsets` could pass records that are not yet written, "
-            f"since {cause}"
-        )
+        return TiebeamError(f"{self._read.label}: `commit_offsets` could lose rows, since {cause}")
 
     def _steps_after_read(self) -> list[Any]:
         # Beam keeps steps in the order in which they were applied, so producers come first.
@@ -95,6 +92,9 @@ class OffsetCommit:
         for step in steps:
             if isinstance(step.transform, ExternalTransform) and not step.outputs:
                 raise self._refusal(f"'{step.full_label}' has no output to wait for")
+            options = getattr(step.parent.transform, "_options", None)
+            if self._read.is_stream and isinstance(options, dict) and options.get("overwrite"):
+                raise self._refusal(f"'{step.full_label}' would overwrite a window with late rows")
             made += _outputs(step)
         ends = [collection for collection in made if id(collection) not in consumed]
         windowed = self._find_windowed(steps) if self._read.is_stream else None

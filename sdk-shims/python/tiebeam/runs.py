@@ -8,6 +8,7 @@ from apache_beam.portability import common_urns
 
 from tiebeam.errors import TiebeamError
 from tiebeam.lost_workers import LOST_WORKER, is_lost_worker
+from tiebeam.run_ids import name_runs
 from tiebeam.worker_handler import handle_workers
 
 _Observer = Callable[[Any], None]
@@ -41,6 +42,7 @@ def watch_runs(pipeline: Any) -> set[_Observer]:
         return result
 
     pipeline.run = watched_run
+    name_runs(pipeline)
     _observers[pipeline] = observers
     return observers
 

@@ -311,8 +311,12 @@ EARLY = {
             "changes the size",
         ),
         (beam.Map(lambda row: (0, row.id)) | beam.ParDo(Hoard()), "keeps state"),
+        (
+            beam.WindowInto(window.FixedWindows(60)) | tiebeam.WriteCsv("out", overwrite=True),
+            "would overwrite",
+        ),
     ],
-    ids=["sessions", "sliding", "trigger", "two sizes", "state"],
+    ids=["sessions", "sliding", "trigger", "two sizes", "state", "overwrite"],
 )
 def test_a_stream_whose_offsets_are_never_safe_is_refused(runner, witness, steps, cause):
     pipeline = runner.pipeline(streaming=True)
@@ -344,3 +348,20 @@ def test_without_the_package_offsets_are_committed_by_a_step_of_their_own(
         runner.pipeline() | source(commit_offsets=True)
     assert runner.run(build).rows == [(topic, 0, 2)]
     assert witness.committed(topic, topic) == [2]
+
+
+def test_a_batch_that_flink_restarts_after_its_commit_commits_once(flink, tmp_path):
+    table, failed = tmp_path / "t", tmp_path / "failed"
+
+    def fail_once(summary):
+        if not failed.exists():
+            failed.touch()
+            raise RuntimeError("after the commit")
+        return summary.already_committed
+
+    def build(p):
+        rows = p | tiebeam.GenerateSequence(end=3) | tiebeam.Select(["value AS id"])
+        return rows | tiebeam.WriteDelta(table) | beam.Map(fail_once)
+
+    assert flink.run(build, number_of_execution_retries=1).rows == [True]
+    assert written(table) == [0, 1, 2]

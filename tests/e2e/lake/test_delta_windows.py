@@ -5,7 +5,7 @@ import pytest
 from apache_beam.transforms import trigger, window
 
 import tiebeam
-from e2e.lake.delta_helpers import IDS, ids, latest, their_ids
+from e2e.lake.delta_helpers import IDS, ids, latest, preview, their_ids
 from support import typed_rows
 
 
@@ -74,3 +74,28 @@ def test_a_stream_that_has_no_clear_commits_is_refused(
     rows = timed(runner.pipeline(), [1], windows, is_stream=True, **triggers)
     with pytest.raises(tiebeam.TiebeamError, match=message):
         rows | tiebeam.WriteDelta(tmp_path, mode=mode)
+
+
+def test_files_of_a_window_that_comes_again_are_kept_finished_or_refused(runner, tmp_path):
+    def write(seconds):
+        def build(pipeline):
+            rows = timed(pipeline, seconds, window.FixedWindows(10), is_stream=True)
+            return rows | tiebeam.WriteParquet(tmp_path / "part")
+
+        return [row[1] for row in runner.run(build, allow_unsafe_triggers=True).rows]
+
+    def found():
+        return sorted(row["id"] for row in preview("read_parquet", tmp_path))
+
+    assert write([1, 2]) == [2]
+    assert (write([2, 1, 15]), found()) == ([1], [1, 2, 15])
+    with pytest.raises(RuntimeError, match="not known to hold the rows that its window has now"):
+        write([1, 3])
+
+    # As a job leaves it that dies before the last step of its commit.
+    marker = min(tmp_path.glob("_SUCCESS-*"))
+    staging = tmp_path / f".tiebeam-part{marker.name.removeprefix('_SUCCESS')}.parquet"
+    staging.mkdir(exist_ok=True)
+    marker.rename(staging / "commit-of-a-dead-job")
+    assert "unfinished" in preview("read_parquet", tmp_path, status=1)
+    assert (write([1, 2]), found()) == ([2], [1, 2, 15])
