@@ -1,11 +1,13 @@
 """`commit_offsets`: ends a finished pipeline with a commit that waits for all that a read feeds."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import apache_beam as beam
 from apache_beam.transforms import trigger, userstate, window
 from apache_beam.transforms.external import ExternalTransform
+from apache_beam.transforms.util import ReshufflePerKey
 
 from tiebeam.errors import TiebeamError
 from tiebeam.positions import Read, sources_of
@@ -25,6 +27,17 @@ def _outputs(step: Any) -> list[Any]:
 
 def _is_global(collection: Any) -> bool:
     return isinstance(collection.windowing.windowfn, window.GlobalWindows)
+
+
+def _sets_timestamps(function: Any, depth: int = 3) -> bool:
+    """Beam's `Map` and its like keep the user's function in a closure."""
+    function = getattr(function, "__func__", function)
+    if not inspect.isfunction(function) or depth == 0:
+        return False
+    wrapped = inspect.getclosurevars(function).nonlocals.values()
+    return "TimestampedValue" in function.__code__.co_names or any(
+        _sets_timestamps(each, depth - 1) for each in wrapped
+    )
 
 
 def _nothing(_: object) -> tuple[bytes, ...]:
@@ -78,13 +91,17 @@ class OffsetCommit:
                 if found is not None and found.windowing.windowfn != windowing.windowfn:
                     raise self._refusal(f"'{step.full_label}' changes the size of the windows")
                 found = output
-            elif (
-                isinstance(step.transform, beam.ParDo)
-                and userstate.is_stateful_dofn(step.transform.dofn)
-                and _is_global(step.inputs[0])
-            ):
-                raise self._refusal(f"'{step.full_label}' keeps state that no window ends")
+            elif isinstance(step.transform, beam.ParDo):
+                self._check_function(step)
         return found
+
+    def _check_function(self, step: Any) -> None:
+        dofn = step.transform.dofn
+        if userstate.is_stateful_dofn(dofn) and _is_global(step.inputs[0]):
+            raise self._refusal(f"'{step.full_label}' keeps state that no window ends")
+        is_in_reshuffle = isinstance(step.parent.transform, ReshufflePerKey)
+        if _sets_timestamps(dofn.process) and not is_in_reshuffle:
+            raise self._refusal(f"'{step.full_label}' changes the rows' timestamps")
 
     def _find_ends(self, steps: list[Any]) -> list[Any]:
         consumed = {id(source) for step in steps for source in step.inputs}

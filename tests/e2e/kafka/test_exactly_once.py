@@ -172,7 +172,7 @@ def test_a_restart_passes_over_records_of_closed_windows(prism, witness, tmp_pat
 
     def build(p):
         rows = p | ids(witness, topic, **QUICK) | beam.WindowInto(window.FixedWindows(1))
-        rows | tiebeam.Distinct() | beam.Map(save)
+        rows | tiebeam.Distinct() | beam.Reshuffle() | beam.Map(save)
 
     send(witness, topic, [0], minutes_ago=-60)
     send(witness, topic, [1], minutes_ago=10)
@@ -311,12 +311,13 @@ EARLY = {
             "changes the size",
         ),
         (beam.Map(lambda row: (0, row.id)) | beam.ParDo(Hoard()), "keeps state"),
+        (beam.Map(lambda row: window.TimestampedValue(row, row.id)), "changes the rows"),
         (
             beam.WindowInto(window.FixedWindows(60)) | tiebeam.WriteCsv("out", overwrite=True),
             "would overwrite",
         ),
     ],
-    ids=["sessions", "sliding", "trigger", "two sizes", "state", "overwrite"],
+    ids=["sessions", "sliding", "trigger", "two sizes", "state", "timestamps", "overwrite"],
 )
 def test_a_stream_whose_offsets_are_never_safe_is_refused(runner, witness, steps, cause):
     pipeline = runner.pipeline(streaming=True)

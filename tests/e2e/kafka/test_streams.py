@@ -49,6 +49,8 @@ def test_records_new_partitions_and_new_topics_arrive_once(prism, witness, tmp_p
         format="string",
         num_readers=num_readers,
         discovery_seconds=2,
+        idle_seconds=1,
+        max_delay_seconds=0,
         commit_offsets=True,
         consumer_config={"group.id": topic},
     )
