@@ -1086,6 +1086,9 @@ type WriteCsvOptions struct {
 
 	// Puts an apostrophe before text that a spreadsheet would run as a formula. Default: false.
 	EscapeFormulas bool `tiebeam:"escape_formulas"`
+
+	// Writes a formula as it is. Without this or `escape_formulas`, one is an error. Default: false.
+	AllowFormulas bool `tiebeam:"allow_formulas"`
 }
 
 // WriteCsv is the transform write_csv, returning elements of type T.

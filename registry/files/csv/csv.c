@@ -1,5 +1,6 @@
 /* read_csv and write_csv: their options, and the writer. */
 #include "common/print.h"
+#include "files/csv/formula.h"
 #include "files/csv/reader.h"
 #include "files/csv/sniff.h"
 #include "files/formats.h"
@@ -82,6 +83,19 @@ static tb_status csv_begin(void *opaque, tb_write *write, tb_error *err)
     return tb_write_drain(write, &self->text, err);
 }
 
+/* Escaping changes the value and leaving it is unsafe, so the user must choose. */
+static tb_status check_is_no_formula(const csv_writer *self, const tb_field *field, tb_bytes text,
+                                     tb_error *err)
+{
+    if (self->options->escape_formulas || self->options->allow_formulas || !tb_is_formula(text))
+        return TB_OK;
+    return tb_error_set(
+        err, TB_INVALID,
+        "column '%s': a spreadsheet would run %s as a formula; set `escape_formulas` to put an "
+        "apostrophe before it, or `allow_formulas` to write it as it is",
+        field->name, tb_excerpt_of(text).text);
+}
+
 static tb_status append_row(csv_writer *self, const tb_type *type, const tb_value *values,
                             tb_error *err)
 {
@@ -96,6 +110,7 @@ static tb_status append_row(csv_writer *self, const tb_type *type, const tb_valu
         if (values[i].is_null) {
             tb_buffer_append(&self->text, self->null_text.data, self->null_text.size);
         } else if (field->kind == TB_STRING) {
+            TB_TRY(check_is_no_formula(self, &type->fields[i], tb_value_bytes(values[i]), err));
             append_cell(self, tb_value_bytes(values[i]), true);
         } else {
             self->value.size = 0;
@@ -216,6 +231,8 @@ static const tb_option write_table[] = {
      .doc = "How null is written. Nothing if absent; the empty string is always quoted."},
     {TB_OPTION_OF(tb_csv_write_options, escape_formulas, TB_OPT_BOOL), .fallback = "false",
      .doc = "Puts an apostrophe before text that a spreadsheet would run as a formula."},
+    {TB_OPTION_OF(tb_csv_write_options, allow_formulas, TB_OPT_BOOL), .fallback = "false",
+     .doc = "Writes a formula as it is. Without this or `escape_formulas`, one is an error."},
     {NULL},
 };
 

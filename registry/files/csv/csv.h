@@ -33,6 +33,7 @@ typedef struct tb_csv_write_options {
     const char *delimiter;
     const char *null_value;
     bool escape_formulas;
+    bool allow_formulas;
 } tb_csv_write_options;
 
 static inline tb_style tb_csv_chosen_style(const tb_csv_read_options *options)

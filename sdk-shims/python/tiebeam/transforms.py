@@ -1194,6 +1194,8 @@ class WriteCsv(_Transform):
         null_value: How null is written. Nothing if absent; the empty string is always quoted.
         escape_formulas: Puts an apostrophe before text that a spreadsheet would run as a formula.
             Default: false.
+        allow_formulas: Writes a formula as it is. Without this or `escape_formulas`, one is an
+            error. Default: false.
         expansion_service: A `Service`, or the address of one.
     """
 
@@ -1211,6 +1213,7 @@ class WriteCsv(_Transform):
         delimiter: str | None = None,
         null_value: str | None = None,
         escape_formulas: bool | None = None,
+        allow_formulas: bool | None = None,
         expansion_service: _Service | str | None = None,
     ) -> None:
         super().__init__("beam:schematransform:tiebeam:write_csv:v1", expansion_service=expansion_service)
@@ -1226,6 +1229,7 @@ class WriteCsv(_Transform):
             "delimiter": delimiter,
             "null_value": null_value,
             "escape_formulas": escape_formulas,
+            "allow_formulas": allow_formulas,
         }
 
 

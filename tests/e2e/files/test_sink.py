@@ -282,3 +282,26 @@ def test_a_partition_value_that_is_too_long_for_a_folder_changes_nothing(runner,
     with pytest.raises(RuntimeError, match="longer than 255 bytes"):
         run("a", "z" * 254)
     assert read("read_csv", tmp_path) == [{"n": 1, "k": "a"}]
+
+
+def write_texts(runner, service, folder, texts, **options):
+    sink = service.transform("write_csv", path=folder / "part", **options)
+    runner.run(lambda p: support.typed_rows(p, {"t": str}, [(text,) for text in texts]) | sink)
+    return sorted(row["t"] for row in read("read_csv", folder, schema="t STRING"))
+
+
+@pytest.mark.parametrize(
+    "formula", ["=1+1", " =A1", '=HYPERLINK("x")', "@SUM(A1)", "-2+3+cmd|' /C calc'!A0"]
+)
+def test_a_formula_is_written_only_when_asked(runner, service, tmp_path, formula):
+    with pytest.raises(
+        RuntimeError, match=r"column 't': a spreadsheet would run .*`allow_formulas`"
+    ):
+        write_texts(runner, service, tmp_path, [formula])
+    assert names_in(tmp_path) == []
+    assert write_texts(runner, service, tmp_path, [formula], allow_formulas=True) == [formula]
+
+
+def test_text_that_only_begins_with_a_sign_is_no_formula(runner, service, tmp_path):
+    texts = ["-", "=", "-5", "+49 (30) 1234", "@ann hi!", "- milk (2 l)", "=)", "=== a ===", "=> b"]
+    assert write_texts(runner, service, tmp_path, texts) == sorted(texts)

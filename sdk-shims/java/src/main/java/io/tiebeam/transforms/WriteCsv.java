@@ -101,4 +101,12 @@ public final class WriteCsv extends TiebeamTransform<PCollection<?>, WriteCsv> {
   public WriteCsv withEscapeFormulas(boolean escapeFormulas) {
     return withOption("escape_formulas", escapeFormulas);
   }
+
+  /**
+   * Writes a formula as it is. Without this or <code>escape_formulas</code>, one is an error.
+   * Default: false.
+   */
+  public WriteCsv withAllowFormulas(boolean allowFormulas) {
+    return withOption("allow_formulas", allowFormulas);
+  }
 }
