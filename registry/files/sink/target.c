@@ -4,6 +4,7 @@
 #include "common/calendar.h"
 #include "files/formats.h"
 #include "files/storage/shard_name.h"
+#include "files/storage/table_logs.h"
 
 enum {
     PARAMS_VERSION = '1',
@@ -167,6 +168,8 @@ static tb_status list_in(const tb_target *target, const char *folder, const char
     size_t count_before = out->count;
     tb_file_list entries = {0};
     tb_status status = tb_volume_list(target->volume, folder, &entries, err);
+    if (status == TB_OK)
+        status = tb_check_has_no_log(target->volume, folder, &entries, err);
     for (size_t i = 0; status == TB_OK && i < entries.count; i++) {
         const tb_file_entry *entry = &entries.items[i];
         if (!entry->info.is_folder && is_output(target, label, entry->name))

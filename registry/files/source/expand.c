@@ -160,7 +160,7 @@ static const tb_collection *build(tb_graph *graph, tb_type output_type, tb_bytes
 {
     const tb_source_options *options = graph->options;
     const tb_collection *paths = graph->inputs[0] ? graph->inputs[0] : tb_impulse(graph, "Impulse");
-    tb_par_do_spec plan = {.dofn = &tb_plan_dofn, .output_type = tb_task_type};
+    tb_par_do_spec plan = {.dofn = &tb_plan_dofn, .output_type = tb_task_type, .params = params};
     const tb_collection *tasks =
         tb_reshuffle(graph, "Spread", tb_par_do(graph, "Plan", paths, &plan));
     tb_par_do_spec read = {.dofn = &tb_read_dofn, .output_type = output_type, .params = params};

@@ -2,9 +2,8 @@
 #include <strings.h>
 
 #include "files/bounds.h"
-#include "files/source/steps.h"
+#include "files/source/listing.h"
 #include "files/storage/hive.h"
-#include "files/storage/match.h"
 #include "files/values/folder.h"
 #include "files/values/names.h"
 #include "files/values/types.h"
@@ -154,7 +153,12 @@ static tb_status add_folder_columns(inference *self, tb_error *err)
 static tb_status infer(inference *self, const tb_source_options *options, tb_error *err)
 {
     tb_survey *survey = &self->source.survey;
-    TB_TRY(tb_match_files(&self->storage, options->path, &self->files, &self->base_size, err));
+    tb_matches found = {0};
+    tb_status matched =
+        tb_source_match(&self->storage, options, self->format, options->path, &found, err);
+    self->files = found.files;
+    self->base_size = found.base_size;
+    TB_TRY(matched);
     if (self->files.count == 0)
         return tb_error_set(err, TB_NOT_FOUND, "no file matches %s", options->path);
 

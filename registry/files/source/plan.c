@@ -1,6 +1,6 @@
 /* The Plan step: lists the files when the job runs, and cuts or packs them into tasks. */
-#include "files/source/steps.h"
-#include "files/storage/match.h"
+#include "files/formats.h"
+#include "files/source/listing.h"
 
 enum {
     /* A plan cannot see how many workers there are, so it makes enough tasks for many. */
@@ -16,7 +16,10 @@ typedef struct planner {
     tb_storage storage;
     int32_t path_field;
     tb_arena arena;
-    tb_file_list files;
+    tb_source_spec spec; /* Zeroed, as is `format`, if the step has no params. */
+    tb_file_format format;
+    tb_matches found;
+    bool has_base_size;
     size_t base_size;
     tb_value pieces[MAX_PIECES];
     tb_value piece_fields[MAX_PIECES][TB_PIECE_FIELDS];
@@ -28,6 +31,10 @@ static tb_status plan_setup(void *self, tb_context *ctx, tb_error *err)
     planner *plan = self;
     const tb_source_options *options = ctx->options;
     plan->storage = (tb_storage){ctx->host, &options->storage_options};
+    if (ctx->params.size) {
+        TB_TRY(tb_source_spec_load(ctx->host, ctx->params, &plan->spec, err));
+        TB_TRY(tb_format_find(ctx->host, plan->spec.format, &plan->format, err));
+    }
     if (ctx->input_type->kind == TB_BYTES)
         return TB_OK;
     return tb_source_path_field(ctx->host, options, ctx->input_type, &plan->path_field, err);
@@ -57,8 +64,8 @@ static int64_t task_size(const planner *plan, const tb_source_options *options)
     if (options->bundle_size_bytes.present)
         return options->bundle_size_bytes.value;
     int64_t total = 0;
-    for (size_t i = 0; i < plan->files.count; i++)
-        total += plan->files.items[i].info.size + OPEN_COST_BYTES;
+    for (size_t i = 0; i < plan->found.files.count; i++)
+        total += plan->found.files.items[i].info.size + OPEN_COST_BYTES;
     int64_t size = total / WANTED_TASKS;
     return size < MIN_TASK_BYTES ? MIN_TASK_BYTES : size > MAX_TASK_BYTES ? MAX_TASK_BYTES : size;
 }
@@ -80,8 +87,8 @@ static tb_status emit_tasks(planner *plan, tb_context *ctx, tb_error *err)
 {
     int64_t limit = task_size(plan, ctx->options);
     int64_t packed = 0;
-    for (size_t i = 0; i < plan->files.count; i++) {
-        const tb_file_entry *file = &plan->files.items[i];
+    for (size_t i = 0; i < plan->found.files.count; i++) {
+        const tb_file_entry *file = &plan->found.files.items[i];
         int64_t size = file->info.size;
         if (size > limit - packed || plan->piece_count == MAX_PIECES) {
             TB_TRY(emit_task(plan, ctx, err));
@@ -106,6 +113,12 @@ static bool lies_in(const char *path, const char *folder)
     return !strstr(path + size - 1, "/../");
 }
 
+static tb_status match(planner *plan, tb_context *ctx, const char *pattern, tb_error *err)
+{
+    return tb_source_match(&plan->storage, ctx->options, plan->spec.format ? &plan->format : NULL,
+                           pattern, &plan->found, err);
+}
+
 static tb_status match_from_input(planner *plan, tb_context *ctx, tb_value element,
                                   const char **pattern, tb_error *err)
 {
@@ -128,15 +141,15 @@ static tb_status match_from_input(planner *plan, tb_context *ctx, tb_value eleme
     *pattern = path;
     const char *outside = folder && !lies_in(path, folder) ? path : NULL;
     if (!outside)
-        TB_TRY(tb_match_files(&plan->storage, path, &plan->files, &plan->base_size, err));
-    for (size_t i = 0; folder && !outside && i < plan->files.count; i++)
-        if (!lies_in(plan->files.items[i].path, folder))
-            outside = plan->files.items[i].path;
+        TB_TRY(match(plan, ctx, path, err));
+    for (size_t i = 0; folder && !outside && i < plan->found.files.count; i++)
+        if (!lies_in(plan->found.files.items[i].path, folder))
+            outside = plan->found.files.items[i].path;
     if (outside)
         return tb_error_set(err, TB_INVALID, "the input's path %s is outside `path`, which is %s",
                             outside, folder);
     /* Each element may name one file, whose folders still give its columns. */
-    plan->base_size = folder ? strlen(folder) : 0;
+    plan->found.base_size = folder ? strlen(folder) : 0;
     return TB_OK;
 }
 
@@ -145,22 +158,28 @@ static tb_status plan_process(void *self, tb_context *ctx, tb_value element, tb_
     planner *plan = self;
     const tb_source_options *options = ctx->options;
     const char *pattern = options->path;
-    tb_file_list_deinit(&plan->files);
     if (ctx->input_type->kind == TB_BYTES)
-        TB_TRY(tb_match_files(&plan->storage, pattern, &plan->files, &plan->base_size, err));
+        TB_TRY(match(plan, ctx, pattern, err));
     else
         TB_TRY(match_from_input(plan, ctx, element, &pattern, err));
-    if (plan->files.count == 0 && !options->allow_empty_match)
+    if (plan->found.files.count == 0 && !options->allow_empty_match)
         return tb_error_set(err, TB_NOT_FOUND,
                             "no file matches %s; set `allow_empty_match` if that is expected",
                             pattern);
+    tb_counter_add(ctx, "files_skipped", (int64_t)plan->found.skipped_count);
+    /* With an input this depends only on the options, and it may take a look inside the files. */
+    if (!plan->has_base_size && plan->found.files.count) {
+        TB_TRY(tb_source_base_size(ctx->host, options, &plan->format, &plan->spec.type,
+                                   &plan->found, &plan->base_size, err));
+        plan->has_base_size = ctx->input_type->kind != TB_BYTES;
+    }
     return emit_tasks(plan, ctx, err);
 }
 
 static void plan_teardown(void *self)
 {
     planner *plan = self;
-    tb_file_list_deinit(&plan->files);
+    tb_file_list_deinit(&plan->found.files);
     tb_arena_deinit(&plan->arena);
     tb_storage_deinit(&plan->storage);
 }

@@ -5,6 +5,7 @@
 #include "common/arena_printf.h"
 #include "common/clock.h"
 #include "files/storage/shard_name.h"
+#include "files/storage/table_logs.h"
 #include "files/storage/unfinished.h"
 
 enum {
@@ -17,7 +18,8 @@ enum {
 typedef struct matcher {
     const tb_volume *volume;
     tb_file_list *out;
-    tb_sightings seen;
+    tb_file_list skipped;
+    tb_visited visited;
     tb_arena arena;
     size_t alternatives;
 } matcher;
@@ -28,11 +30,29 @@ static bool is_hidden(const tb_file_entry *entry)
     return entry->name[0] == '.' || (entry->name[0] == '_' && !is_partition);
 }
 
-static bool name_matches(const char *part, const tb_file_entry *entry)
+/* Hadoop's marker of a folder in an object store, and where Beam's Python sinks leave failed
+ * bundles. */
+static bool is_debris(const tb_file_entry *entry)
 {
-    if (is_hidden(entry) && part[0] != entry->name[0])
-        return false;
-    return strcmp(part, entry->name) == 0 || fnmatch(part, entry->name, FNM_NOESCAPE) == 0;
+    return entry->info.is_folder
+               ? fnmatch("beam-temp-*-????????????????????????????????", entry->name, 0) == 0
+               : entry->info.size == 0 && fnmatch("*_$folder$", entry->name, 0) == 0;
+}
+
+static bool is_passed_over(const char *part, const tb_file_entry *entry)
+{
+    return is_debris(entry) || (is_hidden(entry) && part[0] != entry->name[0]);
+}
+
+static tb_status list(matcher *m, const char *folder, tb_file_list *entries, tb_error *err)
+{
+    TB_TRY(tb_volume_list(m->volume, folder, entries, err));
+    for (size_t i = 0; i < entries->count; i++) {
+        const tb_file_entry *entry = &entries->items[i];
+        if (tb_file_is_named(entry, TB_STAGING_PREFIX) || tb_may_be_table_log(entry->name))
+            TB_TRY(tb_file_list_add(&m->visited.bookkeeping, entry->path, &entry->info, err));
+    }
+    return tb_file_list_add(&m->visited.folders, folder, &(tb_file_info){0}, err);
 }
 
 static tb_status walk(matcher *m, const char *folder, const char *rest, int depth, tb_error *err);
@@ -75,12 +95,16 @@ static tb_status walk(matcher *m, const char *folder, const char *rest, int dept
     if (any_depth)
         TB_TRY(walk(m, folder, after, depth, err));
     tb_file_list entries = {0};
-    tb_status status = tb_volume_list(m->volume, folder, &entries, err);
-    if (status == TB_OK)
-        status = tb_sightings_add(&m->seen, folder, &entries, err);
+    tb_status status = list(m, folder, &entries, err);
     for (size_t i = 0; status == TB_OK && i < entries.count; i++) {
         const tb_file_entry *entry = &entries.items[i];
-        if (name_matches(part, entry))
+        if (strcmp(part, entry->name) != 0 && fnmatch(part, entry->name, FNM_NOESCAPE) != 0)
+            continue;
+        if (is_passed_over(part, entry))
+            status = *after && !entry->info.is_folder
+                         ? TB_OK
+                         : tb_file_list_add(&m->skipped, entry->path, &entry->info, err);
+        else
             status = enter(m, entry->path, &entry->info, any_depth ? rest : after, depth + 1, err);
     }
     tb_file_list_deinit(&entries);
@@ -129,18 +153,29 @@ static tb_status match(matcher *m, const char *pattern, size_t *base_size, tb_er
 }
 
 /* Sets `*may_be_torn` if a whole commit could have passed while the folders were being listed. */
-static tb_status look(const tb_volume *volume, const char *pattern, tb_file_list *out,
-                      size_t *base_size, bool *may_be_torn, tb_error *err)
+static tb_status look(const tb_volume *volume, const char *pattern, tb_matches *out,
+                      bool *may_be_torn, tb_error *err)
 {
-    matcher m = {volume, out};
-    tb_status status = match(&m, pattern, base_size, err);
-    tb_file_list_sort(out);
+    tb_file_list *files = &out->files;
+    matcher m = {volume, files};
+    tb_status status = match(&m, pattern, &out->base_size, err);
+    tb_file_list_sort(files);
+    tb_file_list_sort(&m.visited.folders);
+    tb_file_list_sort(&m.visited.bookkeeping);
     if (status == TB_OK)
-        status = tb_check_commits_finished(volume, out, &m.seen, err);
+        status = tb_check_commits_finished(volume, files, &m.visited, err);
+    /* Whoever names the files one by one has chosen them. */
+    out->is_listed = m.visited.folders.count > 0;
+    if (status == TB_OK && out->is_listed)
+        status = tb_apply_table_logs(volume, &m.visited, out->base_size, files, &m.skipped, err);
+    tb_file_list_sort(&m.skipped);
+    out->skipped_count = m.skipped.count;
     *may_be_torn = false;
-    for (size_t i = 0; m.seen.listed.count && !*may_be_torn && i < out->count; i++)
-        *may_be_torn = tb_shard_name_parse(out->items[i].name, &(tb_shard_name){0});
-    tb_sightings_deinit(&m.seen);
+    for (size_t i = 0; status == TB_OK && out->is_listed && !*may_be_torn && i < files->count; i++)
+        *may_be_torn = tb_shard_name_parse(files->items[i].name, &(tb_shard_name){0});
+    tb_file_list_deinit(&m.skipped);
+    tb_file_list_deinit(&m.visited.folders);
+    tb_file_list_deinit(&m.visited.bookkeeping);
     tb_arena_deinit(&m.arena);
     return status;
 }
@@ -158,12 +193,13 @@ static bool has_shards_of(const tb_file_list *files, const tb_file_list *others)
 }
 
 /* A sink's files count once two looks in a row agree on them, with no commit under way between. */
-static tb_status look_until_settled(const tb_volume *volume, const char *pattern, tb_file_list *out,
-                                    size_t *base_size, tb_file_list *earlier, tb_error *err)
+static tb_status look_until_settled(const tb_volume *volume, const char *pattern,
+                                    tb_matches *matches, tb_file_list *earlier, tb_error *err)
 {
+    tb_file_list *out = &matches->files;
     for (int looks = 1;; looks++) {
         bool may_be_torn;
-        tb_status status = look(volume, pattern, out, base_size, &may_be_torn, err);
+        tb_status status = look(volume, pattern, matches, &may_be_torn, err);
         if (status == TB_OK &&
             (!may_be_torn || (has_shards_of(out, earlier) && has_shards_of(earlier, out))))
             return TB_OK;
@@ -183,14 +219,13 @@ static tb_status look_until_settled(const tb_volume *volume, const char *pattern
     }
 }
 
-tb_status tb_match_files(tb_storage *storage, const char *pattern, tb_file_list *out,
-                         size_t *base_size, tb_error *err)
+tb_status tb_match_files(tb_storage *storage, const char *pattern, tb_matches *out, tb_error *err)
 {
     const tb_volume *volume;
     TB_TRY(tb_storage_find(storage, pattern, &volume, err));
     tb_file_list earlier = {0};
-    tb_file_list_deinit(out);
-    tb_status status = look_until_settled(volume, pattern, out, base_size, &earlier, err);
+    tb_file_list_deinit(&out->files);
+    tb_status status = look_until_settled(volume, pattern, out, &earlier, err);
     tb_file_list_deinit(&earlier);
     return status;
 }

@@ -78,6 +78,22 @@ tb_status tb_volume_list(const tb_volume *volume, const char *folder, tb_file_li
     return status == TB_NOT_FOUND ? TB_OK : status;
 }
 
+tb_status tb_volume_read(const tb_volume *volume, const char *path, tb_buffer *out, tb_error *err)
+{
+    out->size = 0;
+    tb_file_info info = {0};
+    TB_TRY(volume->calls.stat(volume->self, path, &info, err));
+    /* Asking for one byte more shows if a longer file has taken its place. */
+    char *room = tb_buffer_reserve(out, (size_t)info.size + 1);
+    void *file;
+    TB_TRY(room ? volume->calls.open(volume->self, path, &file, err) : tb_error_nomem(err));
+    tb_status status = volume->calls.read_at(file, 0, room, (size_t)info.size + 1, &out->size, err);
+    volume->calls.close(file);
+    if (status == TB_OK && out->size != (size_t)info.size)
+        return tb_error_set(err, TB_IO, "%s changed while it was read", path);
+    return status;
+}
+
 tb_status tb_volume_write(const tb_volume *volume, const char *path, tb_bytes content,
                           tb_error *err)
 {

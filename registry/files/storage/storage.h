@@ -36,6 +36,10 @@ TB_MUST_CHECK tb_status tb_storage_check(tb_host *host, const char *path, tb_err
 TB_MUST_CHECK tb_status tb_volume_list(const tb_volume *volume, const char *folder,
                                        tb_file_list *out, tb_error *err);
 
+/* Replaces the content of `out` with a whole file. */
+TB_MUST_CHECK tb_status tb_volume_read(const tb_volume *volume, const char *path, tb_buffer *out,
+                                       tb_error *err);
+
 /* Makes or replaces a small file. */
 TB_MUST_CHECK tb_status tb_volume_write(const tb_volume *volume, const char *path, tb_bytes content,
                                         tb_error *err);

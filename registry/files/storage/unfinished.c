@@ -4,25 +4,8 @@
 #include "files/storage/shard_name.h"
 #include "files/stream/codec.h"
 
-tb_status tb_sightings_add(tb_sightings *seen, const char *folder, const tb_file_list *entries,
-                           tb_error *err)
-{
-    for (size_t i = 0; i < entries->count; i++) {
-        const tb_file_entry *entry = &entries->items[i];
-        if (tb_file_is_named(entry, TB_STAGING_PREFIX))
-            TB_TRY(tb_file_list_add(&seen->staging, entry->path, &entry->info, err));
-    }
-    return tb_file_list_add(&seen->listed, folder, &(tb_file_info){0}, err);
-}
-
-void tb_sightings_deinit(tb_sightings *seen)
-{
-    tb_file_list_deinit(&seen->listed);
-    tb_file_list_deinit(&seen->staging);
-}
-
 typedef struct search {
-    const tb_sightings *seen;
+    const tb_visited *visited;
     tb_file_list candidates; /* Hidden folders that may hold a note of intent. */
     tb_arena scratch;
 } search;
@@ -37,14 +20,14 @@ static tb_status add_candidates(search *self, const char *folder, const char *na
     const size_t prefixes[] = {shard->stem_size, shard->prefix_size};
     const size_t suffixes[] = {whole,
                                dot && tb_codec_with_suffix(dot) ? whole - strlen(dot) : whole};
-    bool is_listed = tb_file_list_find(&self->seen->listed, folder);
+    bool is_listed = tb_visited_has(self->visited, folder);
     for (size_t i = 0; i < 4; i++) {
         const char *path =
             tb_arena_printf(&self->scratch, "%s/" TB_STAGING_PREFIX "%.*s%.*s", folder,
                             (int)prefixes[i / 2], name, (int)suffixes[i % 2], shard->suffix);
         if (!path)
             return tb_error_nomem(err);
-        if (!is_listed || tb_file_list_find(&self->seen->staging, path))
+        if (!is_listed || tb_file_list_find(&self->visited->bookkeeping, path))
             TB_TRY(tb_file_list_add(&self->candidates, path, &(tb_file_info){0}, err));
     }
     return TB_OK;
@@ -93,19 +76,17 @@ static tb_status check_staging(const tb_volume *volume, const tb_file_entry *sta
 }
 
 tb_status tb_check_commits_finished(const tb_volume *volume, const tb_file_list *files,
-                                    tb_sightings *seen, tb_error *err)
+                                    const tb_visited *visited, tb_error *err)
 {
-    tb_file_list_sort(&seen->listed);
-    tb_file_list_sort(&seen->staging);
-    search self = {seen};
+    search self = {visited};
     tb_status status = TB_OK;
     for (size_t i = 0; status == TB_OK && i < files->count; i++)
         status = add_owners(&self, &files->items[i], err);
     tb_file_list_sort(&self.candidates);
     for (size_t i = 0; status == TB_OK && i < self.candidates.count; i++) {
         const tb_file_entry *staging = &self.candidates.items[i];
-        status =
-            check_staging(volume, staging, tb_file_list_find(&seen->staging, staging->path), err);
+        status = check_staging(volume, staging,
+                               tb_file_list_find(&visited->bookkeeping, staging->path), err);
     }
     tb_file_list_deinit(&self.candidates);
     tb_arena_deinit(&self.scratch);
