@@ -14,7 +14,10 @@ static tb_status detail(tb_delta_step *step, tb_context *ctx, tb_value impulse, 
     tb_delta_log log;
     const tb_delta_snapshot *snapshot = &step->snapshot;
     TB_TRY(tb_delta_load_existing(&step->table, TB_DELTA_ALL_FILES, &log, &step->snapshot, err));
-    TB_TRY(tb_delta_date_commits(&step->table, snapshot, &log, err));
+    tb_delta_timeline timeline = tb_delta_timeline_of(&step->table, snapshot, &log);
+    int64_t modified_ms = 0;
+    if (log.commit_count)
+        TB_TRY(tb_delta_commit_time(&timeline, log.commit_count - 1, &modified_ms, err));
     uint64_t size = 0;
     json_t *files = snapshot->files;
     for (void *at = json_object_iter(files); at; at = json_object_iter_next(files, at))
@@ -30,7 +33,7 @@ static tb_status detail(tb_delta_step *step, tb_context *ctx, tb_value impulse, 
         "location", step->table.root,
         "version", (json_int_t)snapshot->version,
         "created_at", json_object_get(metadata, "createdTime"),
-        "last_modified", time_or_null(log.commit_count ? log.commits[log.commit_count - 1].time_ms : 0),
+        "last_modified", time_or_null(modified_ms),
         "partition_columns", json_object_get(metadata, "partitionColumns"),
         "num_files", (json_int_t)json_object_size(files),
         "size_in_bytes", (json_int_t)size,
@@ -73,11 +76,14 @@ typedef struct history_options {
     int64_t limit;
 } history_options;
 
-static tb_status emit_commit(tb_delta_table *table, tb_context *ctx, tb_delta_commit_file commit,
+static tb_status emit_commit(const tb_delta_timeline *timeline, size_t position, tb_context *ctx,
                              tb_error *err)
 {
+    tb_delta_commit_file commit = timeline->log->commits[position];
     json_auto_t *info = NULL;
-    TB_TRY(tb_delta_commit_info(table, commit.version, &info, err));
+    TB_TRY(tb_delta_commit_info(timeline->table, commit.version, &info, err));
+    if (position >= timeline->first_dated)
+        commit.time_ms = tb_json_integer(info, "inCommitTimestamp");
     // clang-format off
     json_t *row = json_pack("{sI so sO? sO? sO? sO? sO? sO? sO?}",
         "version", (json_int_t)commit.version,
@@ -99,10 +105,10 @@ static tb_status history(tb_delta_step *step, tb_context *ctx, tb_value impulse,
     size_t limit = (size_t)((const history_options *)ctx->options)->limit;
     tb_delta_log log;
     TB_TRY(tb_delta_load_existing(&step->table, TB_DELTA_NO_FILES, &log, &step->snapshot, err));
-    TB_TRY(tb_delta_date_commits(&step->table, &step->snapshot, &log, err));
+    tb_delta_timeline timeline = tb_delta_timeline_of(&step->table, &step->snapshot, &log);
     size_t oldest = limit && limit < log.commit_count ? log.commit_count - limit : 0;
     for (size_t i = log.commit_count; i-- > oldest;)
-        TB_TRY(emit_commit(&step->table, ctx, log.commits[i], err));
+        TB_TRY(emit_commit(&timeline, i, ctx, err));
     return TB_OK;
 }
 TB_DELTA_STEP(history);

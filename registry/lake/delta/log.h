@@ -6,7 +6,7 @@
 
 typedef struct tb_delta_commit_file {
     int64_t version;
-    int64_t time_ms; /* When the file was written, until tb_delta_date_commits has run. */
+    int64_t time_ms; /* When the file was written. See tb_delta_timeline. */
 } tb_delta_commit_file;
 
 /* One whose parts are all there. */

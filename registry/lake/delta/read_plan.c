@@ -67,8 +67,8 @@ static tb_status find_version(tb_delta_step *step, const tb_delta_read_options *
         return tb_error_set(err, TB_INVALID,
                             "`timestamp` is '%s', not a time such as 2031-02-03 04:05:06", time);
     TB_TRY(tb_delta_load_existing(&step->table, TB_DELTA_NO_FILES, log, &step->snapshot, err));
-    TB_TRY(tb_delta_date_commits(&step->table, &step->snapshot, log, err));
-    return tb_delta_version_at(log, tb_floor_div(micros, 1000), version, err);
+    tb_delta_timeline timeline = tb_delta_timeline_of(&step->table, &step->snapshot, log);
+    return tb_delta_version_at(&timeline, tb_floor_div(micros, 1000), version, err);
 }
 
 static tb_status pin(planner *self, const tb_delta_read_options *options, tb_delta_extent extent,

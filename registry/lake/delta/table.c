@@ -84,14 +84,9 @@ tb_status tb_delta_open(tb_delta_table *table, const char *path, tb_input **out,
 
 tb_status tb_delta_read(tb_delta_table *table, const char *path, tb_buffer *out, tb_error *err)
 {
-    tb_input *input;
-    TB_TRY(tb_delta_open(table, path, &input, err));
-    out->size = 0;
-    char *room = tb_buffer_reserve(out, (size_t)input->size);
-    tb_status status = room ? input->read_at(input, 0, room, (size_t)input->size, &out->size, err)
-                            : tb_error_nomem(err);
-    tb_input_close(input);
-    return status;
+    const tb_volume *volume;
+    TB_TRY(path ? tb_storage_find(&table->storage, path, &volume, err) : tb_error_nomem(err));
+    return tb_volume_read(volume, path, out, err);
 }
 
 tb_status tb_delta_check_store(const tb_delta_table *table, tb_error *err)

@@ -10,12 +10,15 @@ typedef struct writer_options {
     const char *sink;
     const char *job;
     tb_string_map settings;
+    tb_string_map storage_options;
 } writer_options;
 
 static const tb_option writer_table[] = {
     {"sink", TB_OPT_STRING, TB_OPT_REQUIRED, offsetof(writer_options, sink), "A transform."},
     {"job", TB_OPT_STRING, TB_OPT_REQUIRED, offsetof(writer_options, job), "The job column."},
     {"settings", TB_OPT_STRING_MAP, 0, offsetof(writer_options, settings), "The sink's options."},
+    {"storage_options", TB_OPT_STRING_MAP, 0, offsetof(writer_options, storage_options),
+     "The sink's."},
     {0},
 };
 
@@ -27,17 +30,23 @@ static tb_status expand_writer(tb_graph *graph, tb_error *err)
                                  {"fields", options->job},
                                  {"fields", "value % 2 AS p"},
                                  {"fields", "value % 3 AS q"}};
-    tb_setting *settings = tb_alloc(graph->host, options->settings.count, sizeof *settings);
-    if (!settings)
+    const tb_string_map *plain = &options->settings, *storage = &options->storage_options;
+    size_t count = plain->count + storage->count;
+    tb_setting *settings = tb_alloc(graph->host, count, sizeof *settings);
+    char(*entries)[256] = tb_alloc(graph->host, count, sizeof *entries);
+    if (!settings || !entries)
         return tb_error_nomem(err);
-    for (size_t i = 0; i < options->settings.count; i++)
-        settings[i] = (tb_setting){options->settings.keys[i], options->settings.values[i]};
+    for (size_t i = 0; i < plain->count; i++)
+        settings[i] = (tb_setting){plain->keys[i], plain->values[i]};
+    for (size_t i = 0; i < storage->count; i++) {
+        snprintf(entries[i], sizeof *entries, "%s=%s", storage->keys[i], storage->values[i]);
+        settings[plain->count + i] = (tb_setting){"storage_options", entries[i]};
+    }
     const tb_collection *rows =
         tb_apply(graph, "Numbers", &(tb_call){"generate_sequence", &end, 1});
     rows = tb_apply(graph, "Select", &(tb_call){"select", fields, TB_COUNT(fields), &rows, 1});
     tb_set_output(graph, "output",
-                  tb_apply(graph, "Write",
-                           &(tb_call){options->sink, settings, options->settings.count, &rows, 1}));
+                  tb_apply(graph, "Write", &(tb_call){options->sink, settings, count, &rows, 1}));
     return TB_OK;
 }
 

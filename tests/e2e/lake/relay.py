@@ -15,6 +15,7 @@ class Request:
     target: str
     headers: email.message.Message
     body: bytes
+    source: tuple = ()
 
     def query(self):
         return dict(urllib.parse.parse_qsl(urllib.parse.urlsplit(self.target).query))
@@ -36,7 +37,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
         return b"".join(pieces)
 
     def relay(self):
-        request = Request(self.command, self.path, self.headers, self.read_body())
+        request = Request(
+            self.command, self.path, self.headers, self.read_body(), self.client_address
+        )
         self.server.requests.append(request)
         if own := self.server.intercept(request):
             status, content = own[0], own[1].encode()
@@ -74,15 +77,18 @@ def put_in_gcs(store, url, content):
 
 
 @contextlib.contextmanager
-def relayed(store, intercept):
+def relayed(store, intercept, tls=None):
     """Yields the store as it is reached through a relay, and a list of the requests so far.
 
     `intercept` takes each request, and returns (status, text) or else None to pass it on.
     """
     with Server(("127.0.0.1", 0), Handler) as server:
         server.store, server.intercept, server.requests = store, intercept, []
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.05]).start()
-        options = store.options | {"endpoint": f"http://127.0.0.1:{server.server_port}"}
+        scheme = "https" if tls else "http"
+        options = store.options | {"endpoint": f"{scheme}://127.0.0.1:{server.server_port}"}
         try:
             yield dataclasses.replace(store, options=options), server.requests
         finally:

@@ -253,3 +253,21 @@ def test_a_missing_table_and_a_torn_commit(table, tmp_path):
     assert f"{tmp_path}/none: there is no table here" in read_error(tmp_path / "none")
     commit_file(table, 6).write_bytes(commit_file(table, 6).read_bytes()[:-20])
     assert "00000000000000000006.json, line 2: damaged JSON" in read_error(table)
+
+
+def test_time_travel_where_only_the_later_commits_hold_their_times(tmp_path):
+    """As in a copy of a table, the files' times are after those in the commits."""
+    commit(tmp_path, 0, protocol(), metadata(), add(tmp_path, [0]))
+    properties = {
+        "delta.enableInCommitTimestamps": "true",
+        "delta.inCommitTimestampEnablementVersion": "1",
+    }
+    start = [protocol(writer=["inCommitTimestamp"]), metadata(properties=properties)]
+    for version in range(1, 6):
+        info = {"commitInfo": {"inCommitTimestamp": 10_000 * version}}
+        commit(tmp_path, version, info, *(start if version == 1 else []), add(tmp_path, [version]))
+    for version in range(1, 6):
+        assert ids(tmp_path, timestamp=f"1970-01-01 00:00:{version}0")[-1] == version
+    assert "before the earliest commit" in read_error(tmp_path, timestamp="1970-01-01 00:00:09")
+    os.utime(commit_file(tmp_path, 0), (5, 5))
+    assert ids(tmp_path, timestamp="1970-01-01 00:00:09") == [0]
