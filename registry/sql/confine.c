@@ -2,8 +2,8 @@
 
 /* libpq's, then MariaDB's. */
 static const char *const file_settings[] = {
-    "passfile",      "sslcert", "sslkey",   "sslrootcert", "sslcrl",      "sslcrldir",
-    "sslkeylogfile", "ssl_ca",  "ssl_cert", "ssl_key",     "unix_socket",
+    "passfile", "sslcert",  "sslkey",  "sslrootcert", "sslcrl", "sslcrldir", "sslkeylogfile",
+    "ssl_ca",   "ssl_cert", "ssl_key", "unix_socket", "ssl-ca", "ssl-cert",  "ssl-key",
 };
 
 /* Those known to name no file, since a later libpq may add one that does. */
@@ -27,6 +27,8 @@ static const char *const plain_settings[] = {
     "require_auth",
     "requirepeer",
     "ssl",
+    "ssl-mode",
+    "ssl_mode",
     "ssl_max_protocol_version",
     "ssl_min_protocol_version",
     "sslcertmode",

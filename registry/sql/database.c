@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "common/arena_printf.h"
 #include "sql/confine.h"
 
 static const struct {
@@ -43,6 +44,7 @@ tb_status tb_sql_init(tb_sql_database *db, tb_host *host, const tb_sql_login *lo
                       tb_bytes resolved_file, tb_error *err)
 {
     db->host = host;
+    db->read_timeout_seconds = login->read_timeout_seconds;
     tb_sql_url *url = &db->url;
     TB_TRY(tb_sql_url_parse(login->url, &db->arena, url, err));
     for (size_t i = 0; i < TB_COUNT(schemes); i++)
@@ -56,7 +58,12 @@ tb_status tb_sql_init(tb_sql_database *db, tb_host *host, const tb_sql_login *lo
     url->password = login->password ? login->password : url->password;
 
     tb_buffer name = {0};
-    if (db->driver->default_port) {
+    if (url->host_list) {
+        if (db->driver != &tb_postgres_driver)
+            return tb_error_set(err, TB_UNSUPPORTED,
+                                "option 'url': only a postgresql:// URL can list several hosts");
+        tb_buffer_printf(&name, "%s at %s", db->driver->product, url->host_list);
+    } else if (db->driver->default_port) {
         tb_buffer_printf(&name, "%s at %s:%s", db->driver->product,
                          url->host ? url->host : "localhost",
                          url->port ? url->port : db->driver->default_port);
@@ -76,9 +83,10 @@ void tb_sql_deinit(tb_sql_database *db)
 
 tb_status tb_sql_connect(tb_sql_database *db, bool writes, tb_error *err)
 {
-    tb_status status = db->connection
-                           ? TB_OK
-                           : db->driver->connect(db->host, &db->url, writes, &db->connection, err);
+    if (db->connection)
+        return TB_OK;
+    tb_sql_access access = {writes, db->read_timeout_seconds};
+    tb_status status = db->driver->connect(db->host, &db->url, access, &db->connection, err);
     if (status == TB_OK)
         return TB_OK;
     tb_sql_disconnect(db);
@@ -162,11 +170,25 @@ tb_status tb_sql_table_parse(tb_sql_database *db, const char *text, tb_sql_table
                             "table '%s' is not NAME or SCHEMA.NAME; put a part that "
                             "holds a dot in double quotes, or use the option 'query'",
                             text);
+    return tb_sql_table_named(db, out->schema, out->name, out, err);
+}
+
+tb_status tb_sql_table_named(tb_sql_database *db, const char *schema, const char *name,
+                             tb_sql_table *out, tb_error *err)
+{
+    *out = (tb_sql_table){schema, name};
     tb_buffer quoted = {0};
-    if (out->schema) {
-        tb_sql_write_identifier(db, out->schema, &quoted);
+    if (schema) {
+        tb_sql_write_identifier(db, schema, &quoted);
         tb_buffer_append_byte(&quoted, '.');
     }
-    tb_sql_write_identifier(db, out->name, &quoted);
+    tb_sql_write_identifier(db, name, &quoted);
     return tb_sql_keep_text(db, &quoted, &out->quoted, err);
+}
+
+tb_status tb_sql_describe(tb_sql_database *db, const char *from, tb_sql_columns *out, tb_error *err)
+{
+    const char *query = tb_arena_printf(&db->arena, "SELECT * FROM %s", from);
+    return query ? db->driver->describe(db->connection, query, &db->arena, out, err)
+                 : tb_error_nomem(err);
 }

@@ -11,6 +11,7 @@ typedef struct tb_sql_login {
     const char *url;
     const char *username;
     const char *password;
+    int64_t read_timeout_seconds;
 } tb_sql_login;
 
 #define TB_SQL_LOGIN_OPTIONS                                                                     \
@@ -24,11 +25,19 @@ typedef struct tb_sql_login {
             "Overrides the URL's password. env:NAME or file:PATH keeps it out of the pipeline."  \
     }
 
+#define TB_SQL_TIMEOUT_OPTION                                                              \
+    {                                                                                      \
+        "read_timeout_seconds", TB_OPT_INT, TB_OPT_NOT_NEGATIVE,                           \
+            offsetof(tb_sql_login, read_timeout_seconds),                                  \
+            "How long a server may stay silent during a statement. 0 is for ever.", "3600" \
+    }
+
 /* Starts zeroed. */
 typedef struct tb_sql_database {
     tb_host *host;
     const tb_sql_driver *driver;
     tb_sql_url url;
+    int64_t read_timeout_seconds;
     /* A relative SQLite file, made absolute at expansion; else empty. It travels as params. */
     tb_bytes resolved_file;
     const char *name; /* For messages: "PostgreSQL at host:5432". */
@@ -59,6 +68,14 @@ TB_MUST_CHECK tb_status tb_sql_run(tb_sql_database *db, tb_buffer *text, const t
 /* Reads NAME or SCHEMA.NAME. A part that holds a dot goes in double quotes. */
 TB_MUST_CHECK tb_status tb_sql_table_parse(tb_sql_database *db, const char *text, tb_sql_table *out,
                                            tb_error *err);
+
+/* Borrows `schema`, which may be NULL, and `name`. */
+TB_MUST_CHECK tb_status tb_sql_table_named(tb_sql_database *db, const char *schema,
+                                           const char *name, tb_sql_table *out, tb_error *err);
+
+/* Gives TB_NOT_FOUND if there is no such table. */
+TB_MUST_CHECK tb_status tb_sql_describe(tb_sql_database *db, const char *from, tb_sql_columns *out,
+                                        tb_error *err);
 
 void tb_sql_write_identifier(const tb_sql_database *db, const char *name, tb_buffer *out);
 /* `index` counts from 0. */

@@ -1,5 +1,6 @@
 /* What differs between databases. A connection belongs to one thread at a time. Errors give the
- * server's own message; the caller adds which server. */
+ * server's own message; the caller adds which server. Their status is TB_NOT_FOUND for a missing
+ * table, and TB_IO only where a retry may succeed. */
 #ifndef TB_SQL_DRIVER_H
 #define TB_SQL_DRIVER_H
 
@@ -29,14 +30,35 @@ typedef struct tb_sql_statement {
     size_t param_count;
 } tb_sql_statement;
 
+enum {
+    TB_SQL_UNLIMITED = INT32_MAX
+};
+
+/* How a column stores a value, where the database would change one to fit without complaint. */
+typedef enum tb_sql_storage {
+    TB_SQL_AS_GIVEN,
+    TB_SQL_FIXED_POINT,
+    TB_SQL_FLOAT,
+    TB_SQL_DOUBLE,
+    TB_SQL_DATE,
+    TB_SQL_TIMESTAMP,
+    TB_SQL_TIME,
+    TB_SQL_DURATION,
+    TB_SQL_TEXT
+} tb_sql_storage;
+
 typedef struct tb_sql_column {
     const char *name;
-    tb_type type;           /* Its kind is 0 when Tiebeam cannot hold it. */
-    const char *type_name;  /* The database's. */
-    const char *fetch_cast; /* Written after the column when it is fetched; may be NULL. */
+    tb_type type;
+    const char *type_name; /* The database's. */
+    const char
+        *fetch_prefix; /* These go around the column when it is fetched; either may be NULL. */
+    const char *fetch_suffix;
     const char *split_cast; /* A type to compare it as, when its own order is not its values'. */
     uint32_t code;          /* The driver's own note of how values arrive. */
     bool ordered;           /* Whether it can be split into ranges. */
+    tb_sql_storage storage; /* For an array, that of its elements. */
+    int32_t limit;          /* The most digits after the point or, of text, characters. */
 } tb_sql_column;
 
 typedef struct tb_sql_columns {
@@ -51,15 +73,27 @@ typedef struct tb_sql_table {
     const char *quoted;
 } tb_sql_table;
 
+typedef struct tb_sql_access {
+    bool writes;
+    int64_t read_timeout_seconds; /* 0 for none. */
+} tb_sql_access;
+
 typedef struct tb_sql_driver {
     const char *product;
-    const char *default_port; /* NULL for a file. */
-    char quote;               /* Around an identifier. */
-    char placeholder;         /* '?', or '$' followed by a number. */
-    const char *text_cast;    /* A type that any value can be cast to, to be read as a STRING. */
-    bool writes_alone;        /* A commit waits until every other connection has let go. */
+    const char *default_port;      /* NULL for a file. */
+    char quote;                    /* Around an identifier. */
+    char placeholder;              /* '?', or '$' followed by a number. */
+    const char *begin;             /* Starts a transaction that writes. */
+    const char *insert;            /* Starts an INSERT that fails on any conflict. */
+    const char *current_schema;    /* NULL for a file, which stages rows in files beside it. */
+    const char *create_staging;    /* Starts the statement that makes a staging table. */
+    const char *row_number;        /* Orders a staging table's rows as they were inserted. */
+    const char *row_number_type;   /* NULL when every table has that column. */
+    const char *no_rows;           /* Ends a CREATE TABLE AS that copies no rows. */
+    const char *temporary_options; /* Follow a temporary table's name. */
+    bool ddl_commits;              /* CREATE TABLE cannot be part of a transaction. */
 
-    tb_status (*connect)(tb_host *host, const tb_sql_url *url, bool writes, void **out,
+    tb_status (*connect)(tb_host *host, const tb_sql_url *url, tb_sql_access access, void **out,
                          tb_error *err);
     void (*close)(void *connection);
 
@@ -87,6 +121,14 @@ typedef struct tb_sql_driver {
     void (*write_type)(const tb_type *type, bool is_key, tb_buffer *out);
     /* Writes a value that is not null as a parameter. */
     tb_status (*write_value)(const tb_type *type, tb_value value, tb_buffer *out, tb_error *err);
+    /* Readies a parameter that is not null for `column`, or says why it would be changed there. */
+    tb_status (*adapt_value)(const tb_sql_column *column, tb_sql_param *param, tb_arena *arena,
+                             tb_error *err);
+    /* Optional. A quicker way than INSERT to fill a staging table. `rows.text` is the table and
+     * its list of `width` columns. */
+    tb_status (*copy_in)(void *connection, tb_sql_statement rows, size_t width, tb_error *err);
+    /* Optional. Fails unless a rollback undoes changes to the table. */
+    tb_status (*check_rolls_back)(void *connection, const tb_sql_table *table, tb_error *err);
     /* For a database whose upsert names no key: fails unless a unique index is on just these. */
     tb_status (*check_upsert_key)(void *connection, const tb_sql_table *table,
                                   const char *const *key, size_t key_count, tb_error *err);

@@ -22,11 +22,36 @@ static const tb_option option_table[] = {
     {"max_connections", TB_OPT_INT, TB_OPT_POSITIVE, AT(max_connections),
      "The most ranges that are read at once.", "8"},
     {"snapshot", TB_OPT_BOOL, 0, AT(snapshot),
-     "Whether PostgreSQL's ranges are read from one snapshot.", "true"},
+     "Whether all rows come from one snapshot. On MySQL, MariaDB and SQLite that takes one range.",
+     "true"},
     {"snapshot_lease_seconds", TB_OPT_INT, TB_OPT_POSITIVE, AT(snapshot_lease_seconds),
      "How long PostgreSQL keeps the snapshot while nothing reads from it.", "600"},
+    {"deterministic", TB_OPT_BOOL, 0, AT(deterministic),
+     "Promises that the query or view gives the same rows each time that it runs, so that it can "
+     "be read in several ranges.",
+     "false"},
+    TB_SQL_TIMEOUT_OPTION,
     {0},
 };
+
+/* Gives NULL if several ranges would hold the same rows as one. */
+static tb_status find_reason_for_one_range(tb_sql_source *source,
+                                           const tb_sql_read_options *options, const char **out,
+                                           tb_error *err)
+{
+    bool is_postgres = source->db.driver == &tb_postgres_driver;
+    bool is_computed = options->query;
+    if (is_postgres && options->table)
+        TB_TRY(tb_postgres_is_computed(&source->db, source->from, &is_computed, err));
+    *out = NULL;
+    if (options->snapshot && !is_postgres)
+        *out = "its connections cannot share a snapshot; if nothing writes to it meanwhile, set "
+               "'snapshot' to false";
+    else if (is_computed && !options->deterministic)
+        *out = "each would run the query again; if it always gives the same rows, set "
+               "'deterministic'";
+    return TB_OK;
+}
 
 static bool may_hold_snapshot(const tb_sql_source *source, const tb_sql_read_options *options)
 {
@@ -67,7 +92,13 @@ static tb_status make_plan(tb_sql_source *source, tb_context *ctx, tb_sql_cuts *
 {
     const tb_sql_read_options *options = ctx->options;
     TB_TRY(tb_sql_source_open(source, ctx->host, options, ctx->params, err));
-    TB_TRY(tb_sql_find_cuts(source, options, cuts, err));
+    const char *reason;
+    TB_TRY(find_reason_for_one_range(source, options, &reason, err));
+    if (!reason)
+        TB_TRY(tb_sql_find_cuts(source, options, cuts, err));
+    else if (options->partition_column || options->num_partitions > 1)
+        tb_log(ctx->host, TB_LOG_WARNING, "%s is read in one range, not several: %s",
+               source->db.name, reason);
     if (cuts->count && may_hold_snapshot(source, options)) {
         *snapshot = (tb_postgres_snapshot){.lease = ctx->bundle_id};
         TB_TRY(

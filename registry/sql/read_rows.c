@@ -72,9 +72,10 @@ static void write_select(const reader *r, bool has_lower, bool has_upper, tb_buf
     const tb_sql_source *source = &r->source;
     for (size_t i = 0; i < r->fetched.count; i++) {
         const tb_sql_column *column = &r->fetched.items[i];
-        tb_buffer_printf(out, "%s", i ? ", " : "SELECT ");
+        tb_buffer_printf(out, "%s%s", i ? ", " : "SELECT ",
+                         column->fetch_prefix ? column->fetch_prefix : "");
         tb_sql_write_identifier(&source->db, column->name, out);
-        tb_buffer_printf(out, "%s", column->fetch_cast ? column->fetch_cast : "");
+        tb_buffer_printf(out, "%s", column->fetch_suffix ? column->fetch_suffix : "");
     }
     tb_buffer_printf(out, " FROM %s%s", source->from, has_lower || has_upper ? " WHERE " : "");
     if (has_lower)
@@ -159,10 +160,12 @@ static tb_status read_task(reader *r, const tb_value *task, tb_error *err)
     TB_TRY(choose_fetched(r, err));
     if (snapshot.id)
         TB_TRY(tb_postgres_adopt_snapshot(&r->source.db, &snapshot, err));
+    if (r->source.db.driver == &tb_postgres_driver)
+        TB_TRY(tb_postgres_lock_tables(&r->source.db, r->source.from, err));
     tb_value bounds = task[TB_SQL_TASK_BOUNDS];
     for (uint32_t i = 0; i + 1 < bounds.size; i += 2)
         TB_TRY(read_partition(r, &bounds.items[i], err));
-    return TB_OK;
+    return snapshot.id ? tb_postgres_check_snapshot(&r->source.db, err) : TB_OK;
 }
 
 static tb_status process(void *self, tb_context *ctx, tb_value task, tb_error *err)

@@ -22,16 +22,6 @@ static tb_status write_from(tb_sql_source *source, const tb_sql_read_options *op
     return tb_sql_keep_text(&source->db, &from, &source->from, err);
 }
 
-static tb_status describe(tb_sql_source *source, tb_sql_columns *all, tb_error *err)
-{
-    tb_sql_database *db = &source->db;
-    tb_buffer text = {0};
-    const char *query;
-    tb_buffer_printf(&text, "SELECT * FROM %s", source->from);
-    TB_TRY(tb_sql_keep_text(db, &text, &query, err));
-    return db->driver->describe(db->connection, query, &db->arena, all, err);
-}
-
 /* A row of `columns`, under the database's names or under names that every SDK can hold. */
 static tb_status row_type_of(tb_sql_columns columns, bool renamed, tb_arena *arena, tb_type *out,
                              tb_error *err)
@@ -67,12 +57,6 @@ static tb_status choose_columns(tb_sql_source *source, tb_host *host, tb_strings
         if (wanted.count)
             TB_TRY(tb_find_field(host, all_row, wanted.items[i], &index, err));
         const tb_sql_column *column = &all.items[index];
-        if (!column->type.kind)
-            return tb_error_set(
-                err, TB_UNSUPPORTED,
-                "column '%s' has the unsupported type %s; leave it out with 'columns', "
-                "or read CAST(%s AS %s) in a query",
-                column->name, column->type_name, column->name, source->db.driver->text_cast);
         if (tb_field_index(all_row, column->name) != (int32_t)index)
             return tb_error_set(err, TB_INVALID, "two columns are named '%s'; rename one with AS",
                                 column->name);
@@ -127,7 +111,7 @@ tb_status tb_sql_source_open(tb_sql_source *source, tb_host *host,
     TB_TRY(tb_sql_init(&source->db, host, &options->login, resolved_file, err));
     TB_TRY(write_from(source, options, &table, err));
     TB_TRY(tb_sql_connect(&source->db, false, err));
-    TB_TRY(describe(source, &all, err));
+    TB_TRY(tb_sql_describe(&source->db, source->from, &all, err));
     TB_TRY(row_type_of(all, false, &source->db.arena, &all_row, err));
     TB_TRY(choose_columns(source, host, options->columns, all, &all_row, err));
     return choose_split_column(source, host, options, &table, all, &all_row, err);

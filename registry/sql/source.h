@@ -16,6 +16,7 @@ typedef struct tb_sql_read_options {
     int64_t max_connections;
     bool snapshot;
     int64_t snapshot_lease_seconds;
+    bool deterministic;
 } tb_sql_read_options;
 
 /* Starts zeroed. All of it lives in the database's arena. */

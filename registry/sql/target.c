@@ -1,21 +1,30 @@
 #include "sql/target.h"
 
+#include <inttypes.h>
+
 #include "files/values/names.h"
 
 tb_status tb_sql_target_init(tb_sql_target *target, tb_host *host,
                              const tb_sql_write_options *options, const tb_type *row_type,
-                             tb_bytes resolved_file, tb_error *err)
+                             tb_bytes params, tb_error *err)
 {
+    if (!params.size || (uint8_t)*params.data > TB_SQL_COMMIT_EACH_BUNDLE)
+        return tb_error_set(err, TB_INVALID, "the step's parameters are damaged");
     target->options = options;
     target->row_type = row_type;
-    TB_TRY(tb_sql_init(&target->db, host, &options->login, resolved_file, err));
+    target->pace = (uint8_t)*params.data;
+    target->upserts = options->mode == TB_SQL_UPSERT;
+    TB_TRY(tb_sql_init(&target->db, host, &options->login,
+                       tb_bytes_of(params.data + 1, params.size - 1), err));
     TB_TRY(tb_sql_table_parse(&target->db, options->table, &target->table, err));
-    target->column_names = tb_arena_array(&target->db.arena, row_type->field_count, sizeof(char *));
+    target->work_schema = options->staging_schema ? options->staging_schema : target->table.schema;
+    target->columns =
+        tb_arena_array(&target->db.arena, row_type->field_count, sizeof *target->columns);
     target->key_fields = tb_arena_array(&target->db.arena, options->key.count, sizeof(uint32_t));
-    if (!target->column_names || !target->key_fields)
+    if (!target->columns || !target->key_fields)
         return tb_error_nomem(err);
     for (uint32_t i = 0; i < row_type->field_count; i++)
-        target->column_names[i] = row_type->fields[i].name;
+        target->columns[i].name = row_type->fields[i].name;
     for (size_t i = 0; i < options->key.count; i++) {
         TB_TRY(tb_find_field(host, row_type, options->key.items[i], &target->key_fields[i], err));
         if (tb_kind_is_nested(row_type->fields[target->key_fields[i]].type.kind))
@@ -25,7 +34,7 @@ tb_status tb_sql_target_init(tb_sql_target *target, tb_host *host,
     return TB_OK;
 }
 
-static bool is_key(const tb_sql_target *target, uint32_t field)
+bool tb_sql_target_is_key(const tb_sql_target *target, uint32_t field)
 {
     for (size_t i = 0; i < target->options->key.count; i++)
         if (target->key_fields[i] == field)
@@ -33,52 +42,39 @@ static bool is_key(const tb_sql_target *target, uint32_t field)
     return false;
 }
 
-static void write_column(const tb_sql_target *target, const char *before, uint32_t field,
-                         tb_buffer *out)
+void tb_sql_target_write_column(const tb_sql_target *target, const char *before, uint32_t field,
+                                tb_buffer *out)
 {
     tb_buffer_printf(out, "%s", before);
-    tb_sql_write_identifier(&target->db, target->column_names[field], out);
+    tb_sql_write_identifier(&target->db, target->columns[field].name, out);
 }
 
-static void write_key_list(const tb_sql_target *target, tb_buffer *out)
+void tb_sql_target_write_columns(const tb_sql_target *target, const char *prefix, tb_buffer *out)
+{
+    for (uint32_t i = 0; i < target->row_type->field_count; i++) {
+        tb_buffer_printf(out, "%s", i ? ", " : "");
+        tb_sql_target_write_column(target, prefix, i, out);
+    }
+}
+
+void tb_sql_target_write_key(const tb_sql_target *target, tb_buffer *out)
 {
     for (size_t i = 0; i < target->options->key.count; i++)
-        write_column(target, i ? ", " : "(", target->key_fields[i], out);
-    tb_buffer_printf(out, ")");
+        tb_sql_target_write_column(target, i ? ", " : "", target->key_fields[i], out);
 }
 
-tb_status tb_sql_target_create(tb_sql_target *target, tb_error *err)
+void tb_sql_target_write_insert(const tb_sql_target *target, tb_buffer *out)
 {
-    tb_buffer text = {0};
-    tb_buffer_printf(&text, "CREATE TABLE IF NOT EXISTS %s ", target->table.quoted);
-    for (uint32_t i = 0; i < target->row_type->field_count; i++) {
-        const tb_type *type = &target->row_type->fields[i].type;
-        write_column(target, i ? ", " : "(", i, &text);
-        tb_buffer_printf(&text, " ");
-        target->db.driver->write_type(type, is_key(target, i), &text);
-        if (!type->nullable || is_key(target, i))
-            tb_buffer_printf(&text, " NOT NULL");
-    }
-    if (target->options->key.count) {
-        tb_buffer_printf(&text, ", PRIMARY KEY ");
-        write_key_list(target, &text);
-    }
-    tb_buffer_printf(&text, ")");
-    TB_TRY(tb_sql_run(&target->db, &text, NULL, 0, NULL, err));
-
-    const char *any_row;
-    tb_buffer_printf(&text, "SELECT 1 FROM %s LIMIT 1", target->table.quoted);
-    TB_TRY(tb_sql_run(&target->db, &text, NULL, 0, &any_row, err));
-    if (any_row)
-        return tb_error_set(err, TB_EXISTS,
-                            "table %s already holds rows; drop it, or use mode append or upsert",
-                            target->table.quoted);
-    return TB_OK;
+    tb_buffer_printf(out, "%s INTO %s (", target->db.driver->insert, target->table.quoted);
+    tb_sql_target_write_columns(target, "", out);
+    tb_buffer_printf(out, ") ");
 }
 
 /* By the rule that read_sql names fields by, so that what it reads can be written back. */
-static tb_status match_columns(tb_sql_target *target, tb_sql_columns columns, tb_error *err)
+tb_status tb_sql_target_match(tb_sql_target *target, const char *table, tb_error *err)
 {
+    tb_sql_columns columns;
+    TB_TRY(tb_sql_describe(&target->db, table, &columns, err));
     tb_arena *arena = &target->db.arena;
     const tb_type *row = target->row_type;
     tb_bytes *names = tb_arena_array(arena, columns.count, sizeof *names);
@@ -89,12 +85,12 @@ static tb_status match_columns(tb_sql_target *target, tb_sql_columns columns, tb
         return tb_error_nomem(err);
 
     TB_TRY(tb_columns_check(row, NULL, names, fields, columns.count, err));
-    memset(target->column_names, 0, row->field_count * sizeof(char *));
+    memset(target->columns, 0, row->field_count * sizeof *target->columns);
     for (size_t i = 0; i < columns.count; i++)
         if (fields[i] >= 0)
-            target->column_names[fields[i]] = columns.items[i].name;
+            target->columns[fields[i]] = columns.items[i];
     for (uint32_t i = 0; i < row->field_count; i++)
-        if (!target->column_names[i])
+        if (!target->columns[i].name)
             return tb_error_set(err, TB_INVALID,
                                 "table %s has no column for field '%s'; add one, or "
                                 "select the field away",
@@ -102,63 +98,95 @@ static tb_status match_columns(tb_sql_target *target, tb_sql_columns columns, tb
     return TB_OK;
 }
 
-tb_status tb_sql_target_match(tb_sql_target *target, tb_error *err)
+static tb_status check_upsert_key(tb_sql_target *target, tb_error *err)
 {
     tb_sql_database *db = &target->db;
-    tb_buffer text = {0};
-    const char *query;
-    tb_sql_columns columns;
-    tb_buffer_printf(&text, "SELECT * FROM %s", target->table.quoted);
-    TB_TRY(tb_sql_keep_text(db, &text, &query, err));
-    TB_TRY(db->driver->describe(db->connection, query, &db->arena, &columns, err));
-    TB_TRY(match_columns(target, columns, err));
-    if (target->options->mode != TB_SQL_UPSERT || !db->driver->check_upsert_key)
-        return TB_OK;
-
     size_t count = target->options->key.count;
     const char **key = tb_arena_array(&db->arena, count, sizeof *key);
     if (!key)
         return tb_error_nomem(err);
     for (size_t i = 0; i < count; i++)
-        key[i] = target->column_names[target->key_fields[i]];
+        key[i] = target->columns[target->key_fields[i]].name;
     return db->driver->check_upsert_key(db->connection, &target->table, key, count, err);
 }
 
-static void write_upsert(const tb_sql_target *target, tb_buffer *out)
+tb_status tb_sql_target_open(tb_sql_target *target, bool *exists, tb_error *err)
 {
-    bool names_key = !target->db.driver->check_upsert_key;
-    tb_buffer_printf(out, "%s", names_key ? " ON CONFLICT " : " ON DUPLICATE KEY UPDATE ");
-    if (names_key) {
-        write_key_list(target, out);
-        tb_buffer_printf(out, " DO UPDATE SET ");
-    }
-    /* A row that is all key sets its key to itself, since the list cannot be empty. */
-    bool all_key = target->options->key.count >= target->row_type->field_count;
-    const char *separator = "";
-    for (uint32_t i = 0; i < target->row_type->field_count; i++) {
-        if (is_key(target, i) && !all_key)
-            continue;
-        write_column(target, separator, i, out);
-        write_column(target, names_key ? " = excluded." : " = VALUES(", i, out);
-        tb_buffer_append(out, ")", !names_key);
-        separator = ", ";
-    }
+    tb_sql_database *db = &target->db;
+    TB_TRY(tb_sql_connect(db, true, err));
+    tb_status status = tb_sql_target_match(target, target->table.quoted, err);
+    *exists = status == TB_OK;
+    if (!*exists)
+        return status == TB_NOT_FOUND && target->options->mode == TB_SQL_CREATE ? TB_OK : status;
+    if (db->driver->check_rolls_back)
+        TB_TRY(db->driver->check_rolls_back(db->connection, &target->table, err));
+    return target->upserts && db->driver->check_upsert_key ? check_upsert_key(target, err) : TB_OK;
 }
 
-void tb_sql_target_write_insert(const tb_sql_target *target, size_t rows, tb_buffer *out)
+int64_t tb_sql_target_fingerprint(const tb_sql_target *target)
 {
-    uint32_t width = target->row_type->field_count;
-    tb_buffer_printf(out, "INSERT INTO %s ", target->table.quoted);
-    for (uint32_t i = 0; i < width; i++)
-        write_column(target, i ? ", " : "(", i, out);
-    for (size_t row = 0; row < rows; row++) {
-        tb_buffer_printf(out, "%s", row ? "), (" : ") VALUES (");
-        for (uint32_t i = 0; i < width; i++) {
-            tb_buffer_append(out, ",", i > 0);
-            tb_sql_write_placeholder(&target->db, row * width + i, out);
-        }
+    uint32_t hash = 0;
+    for (uint32_t i = 0; i < target->row_type->field_count; i++) {
+        const tb_sql_column *column = &target->columns[i];
+        hash = ((hash * 31 + column->code) * 31 + column->storage) * 31 + (uint32_t)column->limit;
     }
-    tb_buffer_printf(out, ")");
-    if (target->options->mode == TB_SQL_UPSERT)
-        write_upsert(target, out);
+    return hash;
+}
+
+tb_status tb_sql_target_check_empty(tb_sql_target *target, tb_error *err)
+{
+    const char *any_row;
+    tb_buffer text = {0};
+    tb_buffer_printf(&text, "SELECT 1 FROM %s LIMIT 1", target->table.quoted);
+    TB_TRY(tb_sql_run(&target->db, &text, NULL, 0, &any_row, err));
+    if (any_row)
+        return tb_error_set(err, TB_EXISTS,
+                            "table %s already holds rows; drop it, or use mode append or upsert",
+                            target->table.quoted);
+    return TB_OK;
+}
+
+tb_status tb_sql_target_create(tb_sql_target *target, const char *create, const char *table,
+                               tb_error *err)
+{
+    const tb_sql_driver *driver = target->db.driver;
+    bool is_staging = table != target->table.quoted;
+    tb_buffer text = {0};
+    tb_buffer_printf(&text, "%s %s ", create, table);
+    for (uint32_t i = 0; i < target->row_type->field_count; i++) {
+        const tb_type *type = &target->row_type->fields[i].type;
+        bool is_key = tb_sql_target_is_key(target, i);
+        tb_sql_target_write_column(target, i ? ", " : "(", i, &text);
+        tb_buffer_printf(&text, " ");
+        driver->write_type(type, is_key, &text);
+        if (!type->nullable || is_key)
+            tb_buffer_printf(&text, " NOT NULL");
+    }
+    if (is_staging && driver->row_number_type) {
+        tb_buffer_printf(&text, ", %s %s", driver->row_number, driver->row_number_type);
+    } else if (!is_staging && target->options->key.count) {
+        tb_buffer_printf(&text, ", PRIMARY KEY (");
+        tb_sql_target_write_key(target, &text);
+        tb_buffer_printf(&text, ")");
+    }
+    tb_buffer_printf(&text, ")");
+    return tb_sql_run(&target->db, &text, NULL, 0, NULL, err);
+}
+
+/* The outer join rids MySQL's copy of NOT NULL, since NULL may ask for an AUTO_INCREMENT. */
+tb_status tb_sql_target_imitate(tb_sql_target *target, const char *create, const char *table,
+                                const char *table_options, tb_error *err)
+{
+    const tb_sql_driver *driver = target->db.driver;
+    tb_buffer text = {0};
+    tb_buffer_printf(&text, "%s %s %s", create, table, table_options);
+    if (driver->row_number_type)
+        tb_buffer_printf(&text, " (%s %s)", driver->row_number, driver->row_number_type);
+    tb_buffer_printf(&text, " AS SELECT ");
+    tb_sql_target_write_columns(target, "t.", &text);
+    if (target->upserts)
+        tb_buffer_printf(&text, ", %" PRId64 " AS " TB_SQL_TAG, INT64_MAX);
+    tb_buffer_printf(&text, " FROM (SELECT 1) AS one LEFT JOIN %s AS t ON false %s",
+                     target->table.quoted, driver->no_rows);
+    return tb_sql_run(&target->db, &text, NULL, 0, NULL, err);
 }

@@ -52,7 +52,25 @@ static tb_status parse_host(char *host, tb_sql_url *out, tb_error *err)
     return TB_OK;
 }
 
-static tb_status parse_server(char *rest, tb_sql_url *out, tb_error *err)
+static tb_status parse_host_list(char *list, tb_arena *arena, tb_sql_url *out, tb_error *err)
+{
+    size_t room = strlen(list) + 1;
+    char *hosts = tb_arena_array(arena, room, 1), *ports = tb_arena_array(arena, room, 1);
+    if (!hosts || !ports || !(out->host_list = tb_arena_strdup(arena, list)))
+        return tb_error_nomem(err);
+    char *hosts_end = hosts, *ports_end = ports;
+    for (char *next; list; list = next) {
+        next = cut(list, ',');
+        TB_TRY(parse_host(list, out, err));
+        hosts_end = stpcpy(stpcpy(hosts_end, out->host ? out->host : ""), next ? "," : "");
+        ports_end = stpcpy(stpcpy(ports_end, out->port ? out->port : ""), next ? "," : "");
+    }
+    out->host = hosts;
+    out->port = ports;
+    return TB_OK;
+}
+
+static tb_status parse_server(char *rest, tb_arena *arena, tb_sql_url *out, tb_error *err)
 {
     char *at = strrchr(rest, '@');
     if (at) {
@@ -66,7 +84,7 @@ static tb_status parse_server(char *rest, tb_sql_url *out, tb_error *err)
     }
     TB_TRY(parse_settings(cut(rest, '?'), out, err));
     out->database = decode(cut(rest, '/'));
-    return parse_host(rest, out, err);
+    return strchr(rest, ',') ? parse_host_list(rest, arena, out, err) : parse_host(rest, out, err);
 }
 
 tb_status tb_sql_url_parse(const char *text, tb_arena *arena, tb_sql_url *out, tb_error *err)
@@ -79,7 +97,7 @@ tb_status tb_sql_url_parse(const char *text, tb_arena *arena, tb_sql_url *out, t
         return invalid("expected postgresql://, mysql:// or sqlite:/// at the start", err);
     *out = (tb_sql_url){.scheme = scheme};
     if (strcmp(scheme, "sqlite") != 0)
-        return parse_server(rest + 2, out, err);
+        return parse_server(rest + 2, arena, out, err);
 
     if (rest[2] != '/' || !rest[3])
         return invalid("expected sqlite:///relative/path or sqlite:////absolute/path", err);

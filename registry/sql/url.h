@@ -13,9 +13,10 @@ typedef struct tb_sql_url {
     const char *scheme;
     const char *user;
     const char *password;
-    const char *host;
+    const char *host; /* With several hosts, these two are lists joined by commas. */
     const char *port;
-    const char *database; /* For SQLite, the file. */
+    const char *host_list; /* As written, when there are several. */
+    const char *database;  /* For SQLite, the file. */
     const char *setting_names[TB_SQL_MOST_URL_SETTINGS];
     const char *setting_values[TB_SQL_MOST_URL_SETTINGS];
     size_t setting_count;

@@ -1,13 +1,36 @@
 #include "sql/values.h"
 
+#include <inttypes.h>
+
 #include "common/decimal.h"
 #include "common/parse.h"
 #include "common/print.h"
 #include "common/utf8.h"
+#include "sql/exact.h"
+
+static tb_bytes excerpt(tb_bytes text)
+{
+    text.size = tb_utf8_valid_prefix(tb_bytes_of(text.data, text.size < 60 ? text.size : 60));
+    return text;
+}
+
+tb_status tb_sql_would_change(tb_bytes text, const char *how, tb_error *err)
+{
+    text = excerpt(text);
+    return tb_error_set(err, TB_INVALID, "'%.*s' would %s", (int)text.size, text.data, how);
+}
+
+tb_status tb_sql_timed_out(int64_t seconds, tb_error *err)
+{
+    return tb_error_set(err, TB_IO,
+                        "the server sent nothing for %" PRId64
+                        " seconds; if the statement needs longer, raise 'read_timeout_seconds'",
+                        seconds);
+}
 
 tb_status tb_sql_misfit(const tb_sql_column *column, tb_bytes shown, tb_error *err)
 {
-    shown.size = tb_utf8_valid_prefix(tb_bytes_of(shown.data, shown.size < 60 ? shown.size : 60));
+    shown = excerpt(shown);
     return tb_error_set(
         err, TB_INVALID,
         "column '%s' (%s) holds '%.*s', which its Beam type cannot; cast the column "
@@ -57,7 +80,7 @@ tb_status tb_sql_read_value(const tb_sql_column *column, tb_bytes text, tb_arena
     } else if (kind == TB_DATE) {
         fits = tb_parse_date(text, &out->i64);
     } else if (kind == TB_TIMESTAMP) {
-        fits = tb_parse_timestamp(text, &out->i64);
+        fits = tb_parse_timestamp(text, &out->i64) && tb_sql_fraction_digits(text) <= 6;
     } else if (tb_kind_is_integer(kind)) {
         fits = tb_parse_int64(text, &out->i64) && tb_integer_fits(out->i64, kind);
     } else {

@@ -1,5 +1,6 @@
-/* write_sql: Prepare checks or creates the table, Write inserts each bundle, and the bundles'
- * counts become one summary row. */
+/* write_sql. Stage turns each bundle's rows into notes, and changes nothing that a reader sees.
+ * The runner passes on the notes of just one try of each bundle. Commit then puts all of them, or
+ * those of one window, into the table in one transaction, which it also records in the ledger. */
 #ifndef TB_SQL_WRITE_H
 #define TB_SQL_WRITE_H
 
@@ -17,10 +18,22 @@ typedef struct tb_sql_write_options {
     uint32_t mode;
     tb_strings key;
     int64_t batch_size;
+    const char *commit_id;
+    const char *staging_schema;
 } tb_sql_write_options;
 
-/* Emits KV<table, rows written> for each bundle. */
-extern const tb_dofn tb_sql_write_dofn;
+/* The steps' params are one of these as a byte, and then the database's `resolved_file`. */
+typedef enum tb_sql_pace {
+    TB_SQL_ONE_COMMIT,
+    TB_SQL_COMMIT_EACH_WINDOW,
+    TB_SQL_COMMIT_EACH_BUNDLE
+} tb_sql_pace;
+
+/* The first two emit notes, as KV<BYTES, BYTES> with one key. Begin and Commit learn the rows' type
+ * from a second output, on which nothing is emitted. */
+extern const tb_dofn tb_sql_begin_dofn;
+extern const tb_dofn tb_sql_stage_dofn;
+extern const tb_dofn tb_sql_commit_dofn;
 
 extern const tb_transform tb_write_sql_transform;
 

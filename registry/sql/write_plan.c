@@ -1,5 +1,5 @@
-/* write_sql's options and graph, and its steps before and after the writing. */
-#include "sql/target.h"
+/* write_sql's options and graph. */
+#include "sql/ledger.h"
 
 #define AT(member) offsetof(tb_sql_write_options, member)
 
@@ -17,82 +17,76 @@ static const tb_option option_table[] = {
      "For upsert, the columns of a unique index. For create, the primary key."},
     {"batch_size", TB_OPT_INT, TB_OPT_POSITIVE, AT(batch_size), "The most rows in one statement.",
      "1000"},
+    {"commit_id", TB_OPT_STRING, 0, AT(commit_id),
+     "Names this write, so that running it again with the same name changes nothing."},
+    {"staging_schema", TB_OPT_STRING, 0, AT(staging_schema),
+     "The schema for the staging tables and the record of commits. By default, the table's."},
+    TB_SQL_TIMEOUT_OPTION,
     {0},
 };
 
 static const tb_field summary_fields[] = {{"table_name", {TB_STRING}}, {"rows", {TB_BIGINT}}};
 static const tb_type summary_type = {TB_ROW, .field_count = 2, .fields = summary_fields};
-static const tb_type count_type = {TB_KV, .field_count = 2, .fields = summary_fields};
+static const tb_field note_fields[] = {{"key", {TB_BYTES}}, {"value", {TB_BYTES}}};
+static const tb_type note_type = {TB_KV, .field_count = 2, .fields = note_fields};
 
-static tb_status prepare_table(tb_sql_target *target, tb_context *ctx, tb_error *err)
+static tb_sql_pace pace_of(const tb_collection *input)
 {
-    /* The rows' type comes with a second output, on which nothing is emitted. */
-    const tb_sql_write_options *options = ctx->options;
-    TB_TRY(tb_sql_target_init(target, ctx->host, options, &ctx->output_types[1], ctx->params, err));
-    TB_TRY(tb_sql_connect(&target->db, true, err));
-    if (options->mode == TB_SQL_CREATE)
-        TB_TRY(tb_sql_target_create(target, err));
-    return tb_sql_target_match(target, err);
+    uint32_t windows = input->window_fn.kind;
+    if (!input->unbounded)
+        return TB_SQL_ONE_COMMIT;
+    return (windows == TB_WINDOWS_FIXED || windows == TB_WINDOWS_SLIDING) && input->fires_once &&
+                   !input->allowed_lateness_ms
+               ? TB_SQL_COMMIT_EACH_WINDOW
+               : TB_SQL_COMMIT_EACH_BUNDLE;
 }
 
-/* Emits a count of no rows, so that an empty input has a summary too. */
-static tb_status prepare(void *self, tb_context *ctx, tb_value impulse, tb_error *err)
+static tb_status build(tb_graph *graph, tb_sql_target *target, tb_error *err)
 {
-    (void)self;
-    (void)impulse;
-    const tb_sql_write_options *options = ctx->options;
-    tb_sql_target target = {0};
-    tb_status status = tb_sql_blame(&target.db, prepare_table(&target, ctx, err), err);
-    tb_sql_deinit(&target.db);
-    TB_TRY(status);
-    return tb_emit(ctx, tb_nested((tb_value[]){tb_text(options->table), tb_integer(0)}, 2), err);
-}
+    tb_bytes file = target->db.resolved_file;
+    tb_buffer params = {0};
+    tb_buffer_append_byte(&params, (uint8_t)target->pace);
+    tb_buffer_append(&params, file.data, file.size);
+    TB_TRY(tb_buffer_check(&params, err));
 
-/* Takes one bundle's count or, when grouped, all of them. */
-static tb_status summarise(void *self, tb_context *ctx, tb_value counts, tb_error *err)
-{
-    (void)self;
-    tb_value summary[] = {counts.items[0], counts.items[1]};
-    if (ctx->input_type->fields[1].type.kind == TB_ITERABLE) {
-        tb_cursor *cursor;
-        const tb_value *page;
-        TB_TRY(tb_cursor_open(ctx, counts.items[1], &cursor, err));
-        summary[1] = tb_integer(0);
-        for (size_t count = 1; count;) {
-            TB_TRY(tb_cursor_next(ctx, cursor, &page, &count, err));
-            for (size_t i = 0; i < count; i++)
-                summary[1].i64 += page[i].i64;
-        }
-    }
-    return tb_emit(ctx, tb_nested(summary, 2), err);
-}
-
-static const tb_dofn prepare_dofn = {sizeof(tb_dofn), "prepare", .process = prepare};
-static const tb_dofn summarise_dofn = {sizeof(tb_dofn), "summarise", .process = summarise};
-
-static void build(tb_graph *graph, tb_bytes file)
-{
-    const tb_sql_write_options *options = graph->options;
     const tb_collection *rows = graph->inputs[0];
-    if (rows->window_fn.kind != TB_WINDOWS_GLOBAL || !rows->fires_once)
+    if (target->pace != TB_SQL_COMMIT_EACH_WINDOW &&
+        (rows->window_fn.kind != TB_WINDOWS_GLOBAL || !rows->fires_once))
         rows = tb_window_into(graph, "Unwindow", rows, (tb_window_fn){TB_WINDOWS_GLOBAL});
+    tb_par_do_spec spec = {&tb_sql_stage_dofn, note_type, tb_buffer_bytes(&params), &rows->type};
+    const tb_collection *notes = tb_par_do(graph, "Stage", rows, &spec);
 
-    const tb_collection *prepared =
-        tb_par_do(graph, "Prepare", tb_impulse(graph, "Start"),
-                  &(tb_par_do_spec){&prepare_dofn, count_type, file, &rows->type, 1});
-    /* A side input makes the writing wait. Without one it can fuse with the steps before. */
-    const tb_collection *counts =
-        tb_par_do(graph, "Write", rows,
-                  &(tb_par_do_spec){&tb_sql_write_dofn, count_type, file,
-                                    .side_inputs = &(tb_side_spec){prepared},
-                                    .side_input_count = options->mode == TB_SQL_CREATE});
-    if (!rows->unbounded) {
-        counts = tb_flatten(graph, "Counts", (const tb_collection *[]){counts, prepared}, 2);
-        counts = tb_group_by_key(graph, "Gather", counts);
+    spec.extra_output_count = 1;
+    if (target->pace == TB_SQL_ONE_COMMIT) {
+        spec.dofn = &tb_sql_begin_dofn;
+        const tb_collection *run = tb_par_do(graph, "Begin", tb_impulse(graph, "Start"), &spec);
+        notes = tb_flatten(graph, "Notes", (const tb_collection *[]){notes, run}, 2);
     }
-    tb_set_output(
-        graph, "output",
-        tb_par_do(graph, "Summarise", counts, &(tb_par_do_spec){&summarise_dofn, summary_type}));
+    if (target->pace != TB_SQL_COMMIT_EACH_BUNDLE)
+        notes = tb_group_by_key(graph, "Gather", notes);
+    spec.dofn = &tb_sql_commit_dofn;
+    spec.output_type = summary_type;
+    tb_set_output(graph, "output", tb_par_do(graph, "Commit", notes, &spec));
+    tb_buffer_deinit(&params);
+    return TB_OK;
+}
+
+static tb_status check_commit_id(const tb_sql_write_options *options, tb_sql_pace pace,
+                                 tb_error *err)
+{
+    const char *id = options->commit_id;
+    if (id && (!*id || strlen(id) > TB_SQL_MOST_COMMIT_ID_BYTES))
+        return tb_error_set(err, TB_INVALID, "'commit_id' must have from 1 to %d bytes",
+                            TB_SQL_MOST_COMMIT_ID_BYTES);
+    if (pace == TB_SQL_COMMIT_EACH_BUNDLE && (id || options->mode != TB_SQL_UPSERT))
+        return tb_error_set(err, TB_UNSUPPORTED,
+                            "a stream is committed once for each window, so put it into fixed "
+                            "windows with the default trigger and no allowed lateness; only mode "
+                            "upsert, with no 'commit_id', takes any stream");
+    if (pace == TB_SQL_COMMIT_EACH_WINDOW && !id && options->mode != TB_SQL_UPSERT)
+        return tb_error_set(err, TB_INVALID,
+                            "a stream needs 'commit_id', so that a restart adds no window twice");
+    return TB_OK;
 }
 
 static tb_status expand(tb_graph *graph, tb_error *err)
@@ -108,11 +102,14 @@ static tb_status expand(tb_graph *graph, tb_error *err)
         return tb_error_set(err, TB_INVALID,
                             "mode append ignores 'key'; use mode upsert or create");
 
+    tb_sql_pace pace = pace_of(graph->inputs[0]);
+    TB_TRY(check_commit_id(options, pace, err));
+
     tb_sql_target target = {0};
-    tb_status status =
-        tb_sql_target_init(&target, graph->host, options, row_type, (tb_bytes){0}, err);
+    tb_status status = tb_sql_target_init(&target, graph->host, options, row_type,
+                                          tb_bytes_of(&(uint8_t){pace}, 1), err);
     if (status == TB_OK)
-        build(graph, target.db.resolved_file);
+        status = build(graph, &target, err);
     tb_sql_deinit(&target.db);
     return status;
 }
@@ -120,9 +117,12 @@ static tb_status expand(tb_graph *graph, tb_error *err)
 const tb_transform tb_write_sql_transform = {
     .struct_size = sizeof(tb_transform),
     .name = "write_sql",
-    .doc = "Writes rows to a table in PostgreSQL, MySQL, MariaDB or SQLite, and outputs how many.",
+    .doc =
+        "Writes rows to a table in PostgreSQL, MySQL, MariaDB or SQLite in one transaction, or one "
+        "for each window of a stream. Outputs how many.",
     .inputs = (const char *const[]){"input", NULL},
     TB_OPTIONS(option_table, tb_sql_write_options),
     .expand = expand,
-    .dofns = (const tb_dofn *const[]){&prepare_dofn, &tb_sql_write_dofn, &summarise_dofn, NULL},
+    .dofns =
+        (const tb_dofn *const[]){&tb_sql_begin_dofn, &tb_sql_stage_dofn, &tb_sql_commit_dofn, NULL},
 };

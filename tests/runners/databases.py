@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 
-from runners.processes import LOOPBACK, free_port, running, scratch_folder
+from runners.processes import LOOPBACK, free_port, from_conda_forge, output_of, running, scratch_folder
 
 USER = "tiebeam"
 PASSWORD = "s3cr3t-pass"
@@ -25,6 +25,12 @@ def postgres_programs() -> Path | None:
 
 def mariadb_program() -> str | None:
     return shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")
+
+
+def mysql_program() -> Path | None:
+    """Oracle's server, which Debian does not have."""
+    prefix = from_conda_forge("mysql-server", "8.4")
+    return prefix and prefix / "bin/mysqld"
 
 
 def _unprivileged(folder: Path) -> list[str]:
@@ -85,7 +91,8 @@ def mariadb(program: str) -> Iterator[str]:
         )
         (folder / "init.sql").write_text(
             f"CREATE DATABASE tests CHARACTER SET utf8mb4;\n"
-            f"GRANT ALL ON *.* TO '{USER}'@'{LOOPBACK}' IDENTIFIED BY '{PASSWORD}';\n"
+            f"GRANT ALL ON *.* TO '{USER}'@'{LOOPBACK}' IDENTIFIED BY '{PASSWORD}'"
+            " WITH GRANT OPTION;\n"
             f"GRANT ALL ON *.* TO '{USER}'@'localhost' IDENTIFIED BY '{PASSWORD}';\n"
         )
         port = free_port()
@@ -93,5 +100,28 @@ def mariadb(program: str) -> Iterator[str]:
         flags += [f"--init-file={folder}/init.sql", "--skip-name-resolve"]
         flags += ["--default-time-zone=-05:00", "--innodb-flush-log-at-trx-commit=0"]
         with running("mariadb", [*as_user, program, *flags], folder) as server:
+            server.wait_until(lambda: "ready for connections" in server.log.read_text())
+            yield f"mysql://{USER}:{PASSWORD}@{LOOPBACK}:{port}/tests"
+
+
+@contextlib.contextmanager
+def mysql(program: Path) -> Iterator[str]:
+    """Yields the URL. The server makes its own certificate, and takes only TLS connections."""
+    with scratch_folder() as folder:
+        flags = ["--no-defaults", f"--datadir={folder}/data", "--innodb-redo-log-capacity=16M"]
+        flags += ["--user=root"] if os.geteuid() == 0 else []
+        flags += ["--skip-log-bin", "--performance-schema=OFF", "--innodb-doublewrite=OFF"]
+        output_of(program, *flags, "--initialize-insecure")
+        (folder / "init.sql").write_text(
+            "CREATE DATABASE tests;\n"
+            f"CREATE USER '{USER}'@'{LOOPBACK}' IDENTIFIED BY '{PASSWORD}';\n"
+            f"GRANT ALL ON *.* TO '{USER}'@'{LOOPBACK}' WITH GRANT OPTION;\n"
+        )
+        port = free_port()
+        flags += [f"--bind-address={LOOPBACK}", f"--port={port}", f"--socket={folder}/socket"]
+        flags += [f"--init-file={folder}/init.sql", "--skip-name-resolve", "--mysqlx=OFF"]
+        flags += ["--default-time-zone=-05:00", "--innodb-flush-log-at-trx-commit=0"]
+        flags += ["--require-secure-transport=ON"]
+        with running("mysql", [program, *flags], folder) as server:
             server.wait_until(lambda: "ready for connections" in server.log.read_text())
             yield f"mysql://{USER}:{PASSWORD}@{LOOPBACK}:{port}/tests"

@@ -1,25 +1,74 @@
 /* Prepared statements. Rows are fetched one at a time from the socket, never stored. */
+#include "common/clock.h"
 #include "sql/mysql/session.h"
 #include "sql/values.h"
 
+#include <errmsg.h>
+#include <mysqld_error.h>
+
+static tb_status failure(const tb_mysql_session *session, unsigned code, const char *message,
+                         tb_error *err)
+{
+    /* The library reports a timeout as it does a dropped connection. */
+    int64_t waited_seconds = (tb_clock_steady_ms() - session->waiting_since_ms) / 1000;
+    if (code == CR_SERVER_LOST && session->read_timeout_seconds &&
+        waited_seconds >= session->read_timeout_seconds)
+        return tb_sql_timed_out(session->read_timeout_seconds, err);
+    tb_error_format(err, "%s", message);
+    switch (code) {
+    case ER_NO_SUCH_TABLE:
+        return TB_NOT_FOUND;
+    case ER_SUBQUERY_NO_1_ROW: /* How an upsert reports a clash with another row. */
+        return TB_EXISTS;
+    case ER_CON_COUNT_ERROR:
+    case ER_CONNECTION_KILLED:
+    case ER_LOCK_DEADLOCK:
+    case ER_LOCK_WAIT_TIMEOUT:
+    case ER_QUERY_INTERRUPTED:
+    case ER_SERVER_SHUTDOWN:
+        return TB_IO;
+    default:
+        return code >= CR_MIN_ERROR && code <= CR_MAX_ERROR ? TB_IO : TB_INVALID;
+    }
+}
+
+tb_status tb_mysql_connection_failure(const tb_mysql_session *session, tb_error *err)
+{
+    return failure(session, mysql_errno(session->mysql), mysql_error(session->mysql), err);
+}
+
+/* A failure in the midst of the rows is noted only on the connection. */
 tb_status tb_mysql_statement_failure(const tb_mysql_session *session, tb_error *err)
 {
-    /* Codes from 2000 are the client's own, such as a lost connection. */
     unsigned code = mysql_stmt_errno(session->statement);
-    return tb_error_set(err, code >= 2000 && code < 3000 ? TB_IO : TB_INVALID, "%s",
-                        mysql_stmt_error(session->statement));
+    return code ? failure(session, code, mysql_stmt_error(session->statement), err)
+                : tb_mysql_connection_failure(session, err);
+}
+
+static void close_statement(tb_mysql_session *session)
+{
+    if (session->statement)
+        mysql_stmt_close(session->statement);
+    free(session->statement_text);
+    session->statement = NULL;
+    session->statement_text = NULL;
 }
 
 tb_status tb_mysql_prepare(tb_mysql_session *session, const char *text, tb_error *err)
 {
-    if (session->statement)
-        mysql_stmt_close(session->statement);
+    session->waiting_since_ms = tb_clock_steady_ms();
+    if (session->statement_text && strcmp(session->statement_text, text) == 0)
+        return TB_OK;
+    close_statement(session);
     session->statement = mysql_stmt_init(session->mysql);
     if (!session->statement)
         return tb_error_nomem(err);
-    return mysql_stmt_prepare(session->statement, text, strlen(text))
-               ? tb_mysql_statement_failure(session, err)
-               : TB_OK;
+    if (mysql_stmt_prepare(session->statement, text, strlen(text)))
+        return tb_mysql_statement_failure(session, err);
+    /* Only a statement with no result is kept: a query's columns may change. */
+    if (!mysql_stmt_field_count(session->statement) && !(session->statement_text = strdup(text)))
+        return tb_error_nomem(err);
+    return TB_OK;
 }
 
 /* Numbers go as decimals: as strings, the server would compare them as doubles. */
@@ -119,6 +168,7 @@ tb_status tb_mysql_next_row(void *connection, tb_arena *arena, tb_value *row, bo
                             tb_error *err)
 {
     tb_mysql_session *session = connection;
+    session->waiting_since_ms = tb_clock_steady_ms();
     int outcome = mysql_stmt_fetch(session->statement);
     *found = outcome == 0 || outcome == MYSQL_DATA_TRUNCATED;
     if (!*found)
@@ -133,9 +183,10 @@ tb_status tb_mysql_run(void *connection, tb_sql_statement statement, tb_arena *a
 {
     tb_mysql_session *session = connection;
     /* MySQL cannot prepare BEGIN. */
+    session->waiting_since_ms = tb_clock_steady_ms();
     if (!first && !statement.param_count)
         return mysql_query(session->mysql, statement.text)
-                   ? tb_error_set(err, TB_IO, "%s", mysql_error(session->mysql))
+                   ? tb_mysql_connection_failure(session, err)
                    : TB_OK;
     if (!first)
         return execute(session, statement, err);
@@ -146,7 +197,6 @@ tb_status tb_mysql_run(void *connection, tb_sql_statement statement, tb_arena *a
     TB_TRY(tb_mysql_scan(session, statement, (tb_sql_columns){&any, 1}, err));
     TB_TRY(tb_mysql_next_row(session, arena, &value, &found, err));
     *first = value.is_null ? NULL : value.data;
-    mysql_stmt_close(session->statement);
-    session->statement = NULL;
+    close_statement(session);
     return TB_OK;
 }

@@ -1,12 +1,15 @@
 /* MySQL's types as Tiebeam's, and back. */
 #include <math.h>
 
-#include "common/decimal.h"
+#include "common/parse.h"
+#include "sql/exact.h"
 #include "sql/mysql/session.h"
 #include "sql/values.h"
 
 enum {
     BINARY_CHARSET = 63,
+    CHARACTER_BYTES = 4, /* Of the connection's utf8mb4, in which lengths are given. */
+    FIRST_YEAR = 1901,
     /* Of the column that is created for a DECIMAL with no precision. */
     WIDE_PRECISION = 65,
     WIDE_SCALE = 30
@@ -88,7 +91,9 @@ static void map_column(const MYSQL_FIELD *field, tb_sql_column *column)
         map_as(TB_STRING, "JSON", false, column);
         break;
     case MYSQL_TYPE_GEOMETRY:
-        column->type_name = "GEOMETRY";
+        map_as(TB_STRING, "GEOMETRY", false, column);
+        column->fetch_prefix = "ST_AsText(";
+        column->fetch_suffix = ")";
         break;
     default:
         if (field->charsetnr == BINARY_CHARSET)
@@ -96,6 +101,32 @@ static void map_column(const MYSQL_FIELD *field, tb_sql_column *column)
         else
             map_as(TB_STRING, "text", !(field->flags & (ENUM_FLAG | SET_FLAG)), column);
     }
+}
+
+static void store_as(tb_sql_storage storage, unsigned long limit, tb_sql_column *column)
+{
+    column->storage = storage;
+    column->limit = limit < TB_SQL_UNLIMITED ? (int32_t)limit : TB_SQL_UNLIMITED;
+}
+
+static void map_storage(const MYSQL_FIELD *field, tb_sql_column *column)
+{
+    tb_kind kind = column->type.kind;
+    if (kind == TB_FLOAT || kind == TB_DOUBLE)
+        store_as(kind == TB_FLOAT ? TB_SQL_FLOAT : TB_SQL_DOUBLE,
+                 field->decimals > WIDE_SCALE ? TB_SQL_UNLIMITED : field->decimals, column);
+    else if (kind <= TB_DECIMAL || field->type == MYSQL_TYPE_BIT)
+        store_as(TB_SQL_FIXED_POINT, field->decimals, column);
+    else if (kind == TB_DATE || kind == TB_TIMESTAMP)
+        store_as(kind == TB_DATE ? TB_SQL_DATE : TB_SQL_TIMESTAMP, field->decimals, column);
+    else if (field->type == MYSQL_TYPE_TIME)
+        store_as(TB_SQL_DURATION, field->decimals, column);
+    else if (field->flags & (ENUM_FLAG | SET_FLAG))
+        column->code = MYSQL_TYPE_ENUM;
+    else if (kind == TB_BYTES)
+        store_as(TB_SQL_AS_GIVEN, field->length, column);
+    else
+        store_as(TB_SQL_TEXT, field->length / CHARACTER_BYTES, column);
 }
 
 tb_status tb_mysql_describe(void *connection, const char *query, tb_arena *arena,
@@ -112,6 +143,7 @@ tb_status tb_mysql_describe(void *connection, const char *query, tb_arena *arena
     for (unsigned i = 0; allocated && i < out->count; i++) {
         const MYSQL_FIELD *field = mysql_fetch_field_direct(shape, i);
         map_column(field, &out->items[i]);
+        map_storage(field, &out->items[i]);
         allocated = (out->items[i].name = tb_arena_strdup(arena, field->name));
     }
     mysql_free_result(shape);
@@ -150,12 +182,40 @@ tb_status tb_mysql_write_value(const tb_type *type, tb_value value, tb_buffer *o
     bool real = type->kind == TB_FLOAT || type->kind == TB_DOUBLE;
     if (real && !isfinite(value.f64))
         return tb_error_set(err, TB_INVALID, "MySQL cannot store NaN or infinity");
-    if (type->kind == TB_DECIMAL && !type->precision &&
-        tb_decimal_trim(value.decimal).scale > WIDE_SCALE)
-        return tb_error_set(err, TB_INVALID,
-                            "MySQL would round a decimal to %d places; cast it to DECIMAL(p,s)",
-                            WIDE_SCALE);
     /* The shortest text of the largest FLOAT reads as a double that is out of range. */
     tb_sql_write_value(real ? &(tb_type){TB_DOUBLE} : type, value, out);
+    return TB_OK;
+}
+
+/* MySQL's JSON holds a number as a 64-bit integer or a double. MariaDB's is only text. */
+static tb_status check_json_numbers(const char *json, tb_error *err)
+{
+    for (bool in_string = false; *json;) {
+        size_t size = in_string ? 0 : strspn(json, "+-.0123456789eE");
+        int64_t integer;
+        if (size && !tb_parse_int64(tb_bytes_of(json, size), &integer))
+            TB_TRY(tb_sql_check_double(tb_bytes_of(json, size), err));
+        in_string ^= *json == '"';
+        json += size ? size : 1U + (*json == '\\' && json[1]);
+    }
+    return TB_OK;
+}
+
+tb_status tb_mysql_adapt_value(const tb_sql_column *column, tb_sql_param *param, tb_arena *arena,
+                               tb_error *err)
+{
+    (void)arena;
+    tb_bytes text = param->bytes;
+    int64_t year;
+    if (column->code == MYSQL_TYPE_JSON)
+        return check_json_numbers(text.data, err);
+    if (column->code == MYSQL_TYPE_YEAR && tb_parse_int64(text, &year) && year < FIRST_YEAR &&
+        (year || param->kind == TB_STRING))
+        return tb_sql_would_change(text, "become another year", err);
+    if (column->code == MYSQL_TYPE_ENUM && param->kind != TB_STRING)
+        return tb_sql_would_change(text, "be taken for a position in the list of labels", err);
+    if (column->code == MYSQL_TYPE_STRING && column->type.kind == TB_BYTES &&
+        text.size < (size_t)column->limit)
+        return tb_sql_would_change(text, "be padded with zero bytes", err);
     return TB_OK;
 }

@@ -117,7 +117,7 @@ static tb_status decode_numeric(const tb_sql_column *column, tb_bytes in, tb_are
 static tb_status decode_scalar(const tb_sql_column *column, tb_bytes in, tb_arena *arena,
                                tb_value *out, tb_error *err)
 {
-    if (column->code == TB_POSTGRES_BLOB) {
+    if (column->code <= TB_POSTGRES_JSON) {
         *out = tb_blob(tb_arena_copy(arena, in.data, in.size), in.size);
         return out->data ? TB_OK : tb_error_nomem(err);
     }
@@ -209,7 +209,11 @@ tb_status tb_postgres_next_row(void *connection, tb_arena *arena, tb_value *row,
     char *message;
     int size;
     *found = false;
-    while ((size = PQgetCopyData(session->pg, &message, 0)) > 0) {
+    while ((size = PQgetCopyData(session->pg, &message, true)) >= 0) {
+        if (!size) {
+            TB_TRY(tb_postgres_receive(session, err));
+            continue;
+        }
         tb_status status =
             decode_row(session, tb_bytes_of(message, (size_t)size), arena, row, found, err);
         PQfreemem(message);
@@ -217,10 +221,8 @@ tb_status tb_postgres_next_row(void *connection, tb_arena *arena, tb_value *row,
             return status;
     }
     /* Only the final result tells a complete stream from one that was cut off. */
-    PGresult *result = size == -1 ? PQgetResult(session->pg) : NULL;
-    if (PQresultStatus(result) != PGRES_COMMAND_OK)
-        return tb_postgres_failure(session, result, err);
+    PGresult *result;
+    TB_TRY(tb_postgres_answer(session, size == -1, &result, err));
     PQclear(result);
-    PQclear(PQgetResult(session->pg));
     return TB_OK;
 }

@@ -17,6 +17,22 @@ static const char wait_for_readers[] =
     "replace(current_setting('application_name'), 'snapshot', 'reader')) "
     "THEN seen := clock_timestamp(); END IF; END LOOP; END $$";
 
+/* The catalogs' rows are seen as of the snapshot, while their functions tell how things are now. A
+ * partition made since then is harmless, because the snapshot sees none of its rows. */
+static const char find_changed_table[] =
+    "SELECT now.identity FROM pg_locks l "
+    "CROSS JOIN pg_identify_object('pg_class'::regclass, l.relation, 0) now "
+    "LEFT JOIN pg_class c ON c.oid = l.relation "
+    "WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' "
+    "AND now.type IN ('table', 'view', 'materialized view') AND CASE "
+    "WHEN c.oid IS NULL THEN coalesce(pg_partition_root(l.relation) = l.relation, true) "
+    "ELSE c.relfilenode NOT IN (0, pg_relation_filenode(c.oid)) "
+    "OR now.identity <> format('%s.%I', c.relnamespace::regnamespace, c.relname) "
+    "OR c.relispartition <> coalesce(pg_partition_root(c.oid) <> c.oid, false) "
+    "OR EXISTS (SELECT FROM pg_inherits i WHERE i.inhparent = c.oid AND CASE c.relkind "
+    "WHEN 'p' THEN pg_partition_root(i.inhrelid) IS DISTINCT FROM pg_partition_root(c.oid) "
+    "ELSE pg_table_is_visible(i.inhrelid) IS NULL END) END LIMIT 1";
+
 /* A snapshot needs a transaction of its own. */
 static tb_status begin_anew(tb_sql_database *db, tb_error *err)
 {
@@ -68,6 +84,38 @@ tb_status tb_postgres_adopt_snapshot(tb_sql_database *db, const tb_postgres_snap
     return tb_error_wrap(err, status,
                          "the read's snapshot has expired; raise 'snapshot_lease_seconds', or "
                          "set 'snapshot' to false behind a connection pooler");
+}
+
+tb_status tb_postgres_check_snapshot(tb_sql_database *db, tb_error *err)
+{
+    const char *changed;
+    TB_TRY(db->driver->run(db->connection, (tb_sql_statement){find_changed_table}, &db->arena,
+                           &changed, err));
+    if (changed)
+        return tb_error_set(err, TB_INVALID,
+                            "table %s was truncated, rewritten or replaced during the read, or its "
+                            "partitions were; run the job again",
+                            changed);
+    return TB_OK;
+}
+
+tb_status tb_postgres_lock_tables(tb_sql_database *db, const char *from, tb_error *err)
+{
+    tb_buffer text = {0};
+    tb_buffer_printf(&text, "SELECT FROM %s LIMIT 0", from);
+    return tb_sql_run(db, &text, NULL, 0, NULL, err);
+}
+
+tb_status tb_postgres_is_computed(tb_sql_database *db, const char *quoted_table, bool *out,
+                                  tb_error *err)
+{
+    const char *found;
+    const tb_sql_param name = tb_sql_text(quoted_table, TB_STRING);
+    const tb_sql_statement query = {
+        "SELECT 1 FROM pg_class WHERE oid = $1::regclass AND relkind IN ('v', 'f')", &name, 1};
+    TB_TRY(db->driver->run(db->connection, query, &db->arena, &found, err));
+    *out = found;
+    return TB_OK;
 }
 
 tb_status tb_postgres_release_snapshot(tb_sql_database *db, const char *lease, tb_error *err)

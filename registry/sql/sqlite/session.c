@@ -3,7 +3,7 @@
 #include "sql/sqlite/guard.h"
 #include "sql/sqlite/types.h"
 
-/* Writers take turns, a whole bundle at a time. */
+/* Writers take turns, a whole commit at a time. */
 enum {
     LOCK_WAIT_MS = 10 * 60 * 1000
 };
@@ -11,7 +11,7 @@ enum {
 typedef struct session {
     sqlite3 *file;
     tb_sqlite_guard guard;
-    sqlite3_stmt *statement; /* The one in progress. */
+    sqlite3_stmt *statement; /* The latest one, which is kept in case it runs again. */
     tb_sql_columns columns;
 } session;
 
@@ -19,18 +19,22 @@ static tb_status failure(const session *s, tb_error *err)
 {
     if (*s->guard.refusal.message)
         return tb_error_set(err, TB_INVALID, "%s", s->guard.refusal.message);
-    return tb_error_set(err, sqlite3_errcode(s->file) == SQLITE_ERROR ? TB_INVALID : TB_IO, "%s",
-                        sqlite3_errmsg(s->file));
+    const char *message = sqlite3_errmsg(s->file);
+    int code = sqlite3_errcode(s->file);
+    tb_error_format(err, "%s", message);
+    if (code == SQLITE_BUSY || code == SQLITE_LOCKED || code == SQLITE_IOERR)
+        return TB_IO;
+    return strstr(message, "no such table") == message ? TB_NOT_FOUND : TB_INVALID;
 }
 
-static tb_status connect_to(tb_host *host, const tb_sql_url *url, bool writes, void **out,
+static tb_status connect_to(tb_host *host, const tb_sql_url *url, tb_sql_access access, void **out,
                             tb_error *err)
 {
     session *s = *out = calloc(1, sizeof *s);
     if (!s)
         return tb_error_nomem(err);
-    int access = writes ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
-    if (tb_sqlite_open(&s->guard, host, url->database, access | SQLITE_OPEN_NOMUTEX, &s->file) !=
+    int flags = access.writes ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+    if (tb_sqlite_open(&s->guard, host, url->database, flags | SQLITE_OPEN_NOMUTEX, &s->file) !=
         SQLITE_OK)
         return failure(s, err);
     sqlite3_busy_timeout(s->file, LOCK_WAIT_MS);
@@ -39,7 +43,6 @@ static tb_status connect_to(tb_host *host, const tb_sql_url *url, bool writes, v
     return TB_OK;
 }
 
-/* Ending a statement releases its lock. */
 static tb_status end_statement(session *s, tb_status status)
 {
     sqlite3_finalize(s->statement);
@@ -75,10 +78,14 @@ static int bind(sqlite3_stmt *statement, int number, tb_sql_param param)
 
 static tb_status prepare(session *s, tb_sql_statement statement, tb_error *err)
 {
-    const char *rest;
-    end_statement(s, TB_OK);
-    if (sqlite3_prepare_v2(s->file, statement.text, -1, &s->statement, &rest) != SQLITE_OK)
-        return failure(s, err);
+    const char *rest = "";
+    if (s->statement && strcmp(sqlite3_sql(s->statement), statement.text) == 0) {
+        sqlite3_reset(s->statement);
+    } else {
+        end_statement(s, TB_OK);
+        if (sqlite3_prepare_v2(s->file, statement.text, -1, &s->statement, &rest) != SQLITE_OK)
+            return failure(s, err);
+    }
     if (*rest || (size_t)sqlite3_bind_parameter_count(s->statement) != statement.param_count)
         return tb_error_set(err, TB_INVALID, "the query must be one statement, with no parameters");
     for (size_t i = 0; i < statement.param_count; i++)
@@ -91,7 +98,7 @@ static tb_status step(session *s, bool *found, tb_error *err)
 {
     int outcome = sqlite3_step(s->statement);
     *found = outcome == SQLITE_ROW;
-    return *found ? TB_OK : end_statement(s, outcome == SQLITE_DONE ? TB_OK : failure(s, err));
+    return *found || outcome == SQLITE_DONE ? TB_OK : end_statement(s, failure(s, err));
 }
 
 static tb_status run(void *connection, tb_sql_statement statement, tb_arena *arena,
@@ -104,7 +111,8 @@ static tb_status run(void *connection, tb_sql_statement statement, tb_arena *are
     const char *text = found && first ? (const char *)sqlite3_column_text(s->statement, 0) : NULL;
     if (first)
         *first = text ? tb_arena_strdup(arena, text) : NULL;
-    return end_statement(s, text && !*first ? tb_error_nomem(err) : TB_OK);
+    sqlite3_reset(s->statement);
+    return text && !*first ? tb_error_nomem(err) : TB_OK;
 }
 
 static tb_status describe(void *connection, const char *query, tb_arena *arena, tb_sql_columns *out,
@@ -147,8 +155,12 @@ const tb_sql_driver tb_sqlite_driver = {
     .product = "SQLite",
     .quote = '"',
     .placeholder = '?',
-    .text_cast = "TEXT",
-    .writes_alone = true,
+    .begin = "BEGIN IMMEDIATE",
+    /* A table's own ON CONFLICT clauses could drop or replace rows. */
+    .insert = "INSERT OR ABORT",
+    .row_number = "_rowid_",
+    .no_rows = "LIMIT 0",
+    .temporary_options = "",
     .connect = connect_to,
     .close = close_session,
     .run = run,
@@ -158,4 +170,5 @@ const tb_sql_driver tb_sqlite_driver = {
     .next_row = next_row,
     .write_type = tb_sqlite_write_type,
     .write_value = tb_sqlite_write_value,
+    .adapt_value = tb_sqlite_adapt_value,
 };

@@ -3,6 +3,8 @@
 #include <float.h>
 #include <math.h>
 
+#include "common/parse.h"
+#include "sql/exact.h"
 #include "sql/values.h"
 
 enum {
@@ -16,11 +18,22 @@ static tb_type declared_type(const char *declared)
         const char *fragment;
         tb_kind kind;
     } fragments[] = {
-        {"DECIMAL", TB_DECIMAL},    {"NUMERIC", TB_DECIMAL},     {"BOOL", TB_BOOLEAN},
-        {"DATETIME", TB_TIMESTAMP}, {"TIMESTAMP", TB_TIMESTAMP}, {"DATE", TB_DATE},
-        {"INT", TB_BIGINT},         {"CHAR", TB_STRING},         {"CLOB", TB_STRING},
-        {"TEXT", TB_STRING},        {"BLOB", TB_BYTES},          {"REAL", TB_DOUBLE},
-        {"FLOA", TB_DOUBLE},        {"DOUB", TB_DOUBLE},
+        {"DECIMAL", TB_DECIMAL},
+        {"NUMERIC", TB_DECIMAL},
+        {"BOOL", TB_BOOLEAN},
+        {"DATETIME", TB_TIMESTAMP},
+        {"TIMESTAMP", TB_TIMESTAMP},
+        {"DATE", TB_DATE},
+        {"INTERVAL", 0},
+        {"POINT", 0},
+        {"INT", TB_BIGINT},
+        {"CHAR", TB_STRING},
+        {"CLOB", TB_STRING},
+        {"TEXT", TB_STRING},
+        {"BLOB", TB_BYTES},
+        {"REAL", TB_DOUBLE},
+        {"FLOA", TB_DOUBLE},
+        {"DOUB", TB_DOUBLE},
     };
     size_t i = 0;
     while (i < TB_COUNT(fragments) && !strcasestr(declared, fragments[i].fragment))
@@ -34,12 +47,42 @@ static tb_type declared_type(const char *declared)
                                comma ? strtol(comma + 1, NULL, 10) : 0);
 }
 
-/* See "Determination Of Column Affinity" in SQLite's manual. */
-static bool is_stored_as_text(const char *declared)
+/* A column's `code`. See "Determination Of Column Affinity" in SQLite's manual. */
+enum {
+    NO_AFFINITY,
+    TEXT_AFFINITY,
+    NUMERIC_AFFINITY,
+    REAL_AFFINITY
+};
+
+static uint32_t affinity_of(const char *declared)
 {
-    return !strcasestr(declared, "INT") &&
-           (strcasestr(declared, "CHAR") || strcasestr(declared, "CLOB") ||
-            strcasestr(declared, "TEXT"));
+    if (strcasestr(declared, "INT"))
+        return NUMERIC_AFFINITY;
+    if (strcasestr(declared, "CHAR") || strcasestr(declared, "CLOB") ||
+        strcasestr(declared, "TEXT"))
+        return TEXT_AFFINITY;
+    if (!*declared || strcasestr(declared, "BLOB"))
+        return NO_AFFINITY;
+    return strcasestr(declared, "REAL") || strcasestr(declared, "FLOA") ||
+                   strcasestr(declared, "DOUB")
+               ? REAL_AFFINITY
+               : NUMERIC_AFFINITY;
+}
+
+/* SQLite would keep 2.75 in an INTEGER column, but then it could not be read as one. */
+static void map_declared(const char *declared, tb_sql_column *column)
+{
+    const tb_type *type = &column->type;
+    column->type = declared_type(declared);
+    column->code = affinity_of(declared);
+    if (type->kind == TB_DECIMAL && column->code == TEXT_AFFINITY)
+        column->split_cast = "NUMERIC";
+    if (type->kind == TB_BIGINT || type->precision)
+        column->storage = TB_SQL_FIXED_POINT;
+    else if (type->kind == TB_DATE)
+        column->storage = TB_SQL_DATE;
+    column->limit = type->scale;
 }
 
 /* Widens what the earlier rows suggested: integers, then doubles, then text, then bytes. */
@@ -69,9 +112,7 @@ tb_status tb_sqlite_map_columns(sqlite3_stmt *query, tb_arena *arena, tb_sql_col
         columns[i].type_name = tb_arena_strdup(arena, declared ? declared : "no declared type");
         if (!columns[i].name || !columns[i].type_name)
             return tb_error_nomem(err);
-        columns[i].type = declared_type(declared ? declared : "");
-        if (columns[i].type.kind == TB_DECIMAL && is_stored_as_text(columns[i].type_name))
-            columns[i].split_cast = "NUMERIC";
+        map_declared(declared ? declared : "", &columns[i]);
         any_sampled |= sampled[i] = !columns[i].type.kind;
     }
     for (int row = 0; any_sampled && row < ROWS_SAMPLED && sqlite3_step(query) == SQLITE_ROW; row++)
@@ -167,4 +208,33 @@ tb_status tb_sqlite_write_value(const tb_type *type, tb_value value, tb_buffer *
         return tb_error_set(err, TB_INVALID, "SQLite cannot store NaN; it would become NULL");
     tb_sql_write_value(real ? &(tb_type){TB_DOUBLE} : type, value, out);
     return TB_OK;
+}
+
+/* A column's affinity turns text that looks like a number into one, and a double into 15 digits of
+ * text. So each value is bound as what it will be stored as. */
+tb_status tb_sqlite_adapt_value(const tb_sql_column *column, tb_sql_param *param, tb_arena *arena,
+                                tb_error *err)
+{
+    if (param->kind == TB_BYTES || column->code == NO_AFFINITY)
+        return TB_OK;
+    if (column->code == TEXT_AFFINITY) {
+        param->kind = TB_STRING;
+        return TB_OK;
+    }
+    if (param->kind == TB_FLOAT || param->kind == TB_DOUBLE ||
+        (param->kind <= TB_BIGINT && column->code == NUMERIC_AFFINITY) ||
+        !tb_sql_is_number(param->bytes))
+        return TB_OK;
+
+    tb_bytes given = param->bytes;
+    int64_t integer;
+    TB_TRY(tb_sql_tidy_integer(&param->bytes, arena, err));
+    bool is_integer = column->code == NUMERIC_AFFINITY && tb_parse_int64(param->bytes, &integer);
+    /* A type such as STRING or JSON has numeric affinity too, which would make 7 of "007". */
+    if (param->kind == TB_STRING && !strcasestr(column->type_name, "INT") &&
+        !declared_type(column->type_name).kind &&
+        !(is_integer && tb_bytes_equal(given, param->bytes)))
+        return tb_sql_would_change(given, "become a number", err);
+    param->kind = is_integer ? TB_BIGINT : TB_DOUBLE;
+    return is_integer ? TB_OK : tb_sql_check_double(given, err);
 }

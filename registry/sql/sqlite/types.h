@@ -17,5 +17,7 @@ TB_MUST_CHECK tb_status tb_sqlite_read_value(sqlite3_stmt *query, int index,
 
 void tb_sqlite_write_type(const tb_type *type, bool is_key, tb_buffer *out);
 tb_status tb_sqlite_write_value(const tb_type *type, tb_value value, tb_buffer *out, tb_error *err);
+tb_status tb_sqlite_adapt_value(const tb_sql_column *column, tb_sql_param *param, tb_arena *arena,
+                                tb_error *err);
 
 #endif

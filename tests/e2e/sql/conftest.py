@@ -1,10 +1,11 @@
-"""The three databases, each reached through its own Python client to check Tiebeam against."""
+"""The databases, each reached through its own Python client to check Tiebeam against."""
 
 import contextlib
 import dataclasses
 import sqlite3
 import urllib.parse
 import uuid
+from pathlib import Path
 
 import psycopg
 import pymysql
@@ -38,6 +39,21 @@ class Database:
             self.execute(f"INSERT INTO {name} VALUES {', '.join([one] * len(rows))}", *values)
         return name
 
+    def count(self, table):
+        return self.execute(f"SELECT count(*) FROM {table}")[0][0]
+
+    def tables(self):
+        if self.kind == "sqlite":
+            return {name for (name,) in self.execute("SELECT name FROM sqlite_master")}
+        return {name for (name,) in self.execute("SELECT table_name FROM information_schema.tables")}
+
+    def staged(self):
+        """The names of write_sql's staging tables or files."""
+        if self.kind == "sqlite":
+            folder = Path(self.url.removeprefix("sqlite:///")).parent
+            return {path.name.rpartition("-")[2] for path in folder.glob("*-tiebeam_staging_*")}
+        return {name for name in self.tables() if name.startswith("tiebeam_staging_")}
+
 
 @pytest.fixture(scope="session")
 def postgres():
@@ -46,14 +62,24 @@ def postgres():
         yield Database("postgres", url, connection)
 
 
+def connect_to_mysql(url, **options):
+    parts = urllib.parse.urlsplit(url)
+    login = {"user": parts.username, "password": parts.password, "database": "tests"}
+    return pymysql.connect(host=parts.hostname, port=parts.port, autocommit=True, **login, **options)
+
+
 @pytest.fixture(scope="session")
 def mariadb():
     program = databases.mariadb_program() or support.missing("MariaDB is not installed")
-    with databases.mariadb(program) as url:
-        parts = urllib.parse.urlsplit(url)
-        login = {"user": parts.username, "password": parts.password, "database": "tests"}
-        with pymysql.connect(host=parts.hostname, port=parts.port, autocommit=True, **login) as db:
-            yield Database("mariadb", url, db)
+    with databases.mariadb(program) as url, connect_to_mysql(url) as connection:
+        yield Database("mariadb", url, connection)
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    program = databases.mysql_program() or support.missing("MySQL needs micromamba")
+    with databases.mysql(program) as url, connect_to_mysql(url, ssl={"check_hostname": False}) as db:
+        yield Database("mysql", url, db)
 
 
 @pytest.fixture
@@ -63,6 +89,16 @@ def sqlite(tmp_path):
         yield Database("sqlite", f"sqlite:///{path}", connection)
 
 
-@pytest.fixture(params=["postgres", "mariadb", "sqlite"])
+@pytest.fixture(params=["postgres", "mariadb", "mysql", "sqlite"])
 def database(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["postgres", "mariadb", "mysql"])
+def server(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["mariadb", "mysql"])
+def any_mysql(request):
     return request.getfixturevalue(request.param)

@@ -1,10 +1,40 @@
 import json
+import time
+import typing
+import uuid
 
 import support
 
 
 def settings(options):
-    return [f"{name}={value}" for name, value in options.items()]
+    return [f"{name}={json.dumps(value) if isinstance(value, bool) else value}" for name, value in options.items()]
+
+
+def new_name():
+    return f"t{uuid.uuid4().hex}"
+
+
+def eventually(probe):
+    deadline = time.monotonic() + 60
+    while not (found := probe()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
+def in_ranges(database):
+    """The options that let anything be read in several ranges."""
+    return {"snapshot": database.kind == "postgres", "deterministic": True}
+
+
+def write(runner, service, database, rows, pipeline_options=None, **options):
+    """Writes pairs of k and v."""
+
+    def build(p):
+        typed = support.typed_rows(p, {"k": typing.Optional[int], "v": str}, rows)
+        return typed | "write_sql" >> service.transform("write_sql", url=database.url, **options)
+
+    return runner.run(build, **pipeline_options or {})
 
 
 def preview(database, **options):

@@ -3,7 +3,7 @@
 import pytest
 
 import support
-from e2e.sql.helpers import preview, read, refusal
+from e2e.sql.helpers import in_ranges, preview, read, refusal
 
 MIN, MAX = -(2**63), 2**63 - 1
 
@@ -36,7 +36,7 @@ MIN, MAX = -(2**63), 2**63 - 1
 def test_integer_ranges(runner, service, database, keys, options, partitions):
     rows = [(key,) for key in keys]
     table = database.table("k BIGINT", rows)
-    found, sizes = read(runner, service, database, table=table, partition_column="k", **options)
+    found, sizes = read(runner, service, database, table=table, partition_column="k", **options, **in_ranges(database))
     support.assert_same_rows(found, rows)
     assert sizes.count == partitions
 
@@ -44,18 +44,19 @@ def test_integer_ranges(runner, service, database, keys, options, partitions):
 def test_an_outlier_does_not_unbalance_the_primary_key(runner, service, database):
     rows = [(key,) for key in [*range(1, 1000), 10**12]]
     table = database.table("k BIGINT PRIMARY KEY", rows)
-    found, sizes = read(runner, service, database, table=table, num_partitions=4)
+    found, sizes = read(runner, service, database, table=table, num_partitions=4, **in_ranges(database))
     support.assert_same_rows(found, rows)
     assert (sizes.count, sizes.max) == (4, 250)
 
 
 def test_text_is_cut_under_the_columns_collation(runner, service, database):
-    collation = {"postgres": '"en-x-icu"', "mariadb": "utf8mb4_general_ci", "sqlite": "NOCASE"}
+    collations = {"postgres": '"en-x-icu"', "sqlite": "NOCASE"}
+    collation = collations.get(database.kind, "utf8mb4_general_ci")
     words = [a + b for a in "aAbBzZé_'\\" for b in ("", " ", "x", "X", "'; --")]
     rows = [(word,) for word in [*words, None]]
-    table = database.table(f"w VARCHAR(20) COLLATE {collation[database.kind]}", rows)
+    table = database.table(f"w VARCHAR(20) COLLATE {collation}", rows)
     options = {"table": table, "partition_column": "w", "num_partitions": 9}
-    found, sizes = read(runner, service, database, **options)
+    found, sizes = read(runner, service, database, **options, **in_ranges(database))
     support.assert_same_rows(found, rows)
     assert sizes.count >= 7
     assert sizes.max <= 12
@@ -73,12 +74,12 @@ def test_text_is_cut_under_the_columns_collation(runner, service, database):
 )
 def test_other_types_keep_their_values(database, monkeypatch, column, values, stepped):
     monkeypatch.setenv("TZ", "America/New_York")
-    if database.kind == "mariadb":
+    if database.kind in ("mariadb", "mysql"):
         column = column.replace("TIMESTAMP", "DATETIME(6)")
     rows = [[value] for value in [*values, None]]
     options = {"lower_bound": values[0]} if stepped else {}
     table = database.table(f"k {column}", rows)
-    found = preview(database, table=table, partition_column="k", num_partitions=3, **options)
+    found = preview(database, table=table, partition_column="k", num_partitions=3, **options, **in_ranges(database))
     support.assert_same_rows(map(tuple, found), map(tuple, rows))
 
 
@@ -86,7 +87,7 @@ def test_a_query_is_cut_like_a_table(runner, service, database):
     table = database.table("k INT, v INT", [(i, i % 2) for i in range(40)])
     query = f"SELECT k + 1 AS n, 'x' AS s FROM {table} WHERE v = 1 -- odd ones\n;"
     options = {"query": query, "partition_column": "N", "num_partitions": 5, "columns": ["s"]}
-    found, sizes = read(runner, service, database, **options)
+    found, sizes = read(runner, service, database, **options, **in_ranges(database))
     assert found == [("x",)] * 20
     assert (sizes.count, sizes.max) == (5, 4)
 
@@ -110,6 +111,6 @@ def test_bad_options_say_what_to_change(sqlite, options, message):
 def test_sqlite_decimals_that_are_stored_as_text_are_cut_as_numbers(runner, service, sqlite):
     table = sqlite.table("k DECIMAL_TEXT(4,0)", [(str(k),) for k in range(20)])
     options = {"partition_column": "k", "lower_bound": 0, "upper_bound": 20, "num_partitions": 4}
-    found, sizes = read(runner, service, sqlite, table=table, **options)
+    found, sizes = read(runner, service, sqlite, snapshot=False, table=table, **options)
     assert sorted(found) == [(k,) for k in range(20)]
     assert (sizes.count, sizes.max) == (4, 5)

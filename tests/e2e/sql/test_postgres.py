@@ -12,18 +12,10 @@ import psycopg
 import pytest
 
 import support
-from e2e.sql.helpers import preview, read, settings
+from e2e.sql.helpers import eventually, preview, read, settings
 
 SESSIONS = "SELECT pid FROM pg_stat_activity WHERE application_name LIKE %s"
 WAITING = "SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
-
-
-def eventually(probe):
-    deadline = time.monotonic() + 60
-    while not (found := probe()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
 
 
 @contextlib.contextmanager
@@ -38,6 +30,7 @@ def paused_read(postgres, run):
         "upper_bound": 101,
         "num_partitions": 4,
         "max_connections": 1,
+        "deterministic": True,
     }
     with concurrent.futures.ThreadPoolExecutor() as pool, psycopg.connect(postgres.url) as lock:
         lock.execute("SELECT pg_advisory_xact_lock(1)")
@@ -99,6 +92,7 @@ def test_a_lease_lasts_while_it_is_read_and_then_ends(runner, service, postgres)
 def test_connections_are_capped_however_many_workers(runner, service, postgres):
     table = postgres.table("k INT", [(k,) for k in range(64)])
     options = {"partition_column": "k", "num_partitions": 16, "max_connections": 3}
+    options["deterministic"] = True
     query = f"SELECT k, pg_backend_pid() AS pid FROM {table}"
     outcome = runner.run(
         lambda p: p | service.transform("read_sql", url=postgres.url, query=query, **options),
@@ -128,7 +122,7 @@ def test_ranges_rely_on_no_setting_that_outlives_their_transaction(postgres):
         "current_setting('default_transaction_read_only') AS later FROM generate_series(1, 8) k"
     )
     options = {"partition_column": "k", "num_partitions": 4, "max_connections": 1}
-    rows = preview(postgres, query=query, snapshot="false", **options)
+    rows = preview(postgres, query=query, snapshot=False, deterministic=True, **options)
     assert [row[0] for row in rows] == list(range(1, 9))
     assert {tuple(row[1:]) for row in rows} == {(rows[0][1], "on", "off")}
 

@@ -64,7 +64,7 @@ def test_a_password_in_the_url_is_not_displayed(runner, service, postgres):
 
 
 def test_hostile_names_are_only_names(runner, service, database):
-    quote = "`" if database.kind == "mariadb" else '"'
+    quote = "`" if database.kind in ("mariadb", "mysql") else '"'
     victim = database.table("k INT")
     table, column = f'x"`; DROP TABLE {victim}; --', 'order `"id'
     quoted = [quote + name.replace(quote, quote * 2) + quote for name in (table, column)]

@@ -1,5 +1,7 @@
 """Values that the databases' own SQL wrote arrive exactly."""
 
+import dataclasses
+
 import pytest
 
 from e2e.sql.helpers import preview, refusal
@@ -36,9 +38,23 @@ POSTGRES = [
     ("'{}'::text[]", []),
     (f"ARRAY['{UUID}'::uuid]", [UUID]),
     ("ARRAY[1.5]::numeric(4,2)[]", ["1.50"]),
+    ("'24:00:00'::time", "24:00:00"),
+    ("'1 mon -2 days 0.000001 s'::interval", "1 mon -2 days +00:00:00.000001"),
+    ("ARRAY['1 day'::interval]", ["1 day"]),
+    ("1234.5::money", "1234.50"),
+    ("4294967295::oid", 4294967295),
+    ("'192.0.2.1'::inet", "192.0.2.1"),
+    ("'192.0.2.1/24'::inet", "192.0.2.1/24"),
+    ("'192.0.2.0/24'::cidr", "192.0.2.0/24"),
+    ("point(0.1::float8 + 0.2, 2)", "(0.30000000000000004,2)"),
+    ("daterange('2031-01-01', '2031-02-01')", "[2031-01-01,2031-02-01)"),
+    ("B'101'", "101"),
+    ("'<a/>'::xml", "<a/>"),
+    ("'1 2'::int2vector", "1 2"),
+    ("""'r'::"char\"""", "r"),
 ]
 
-MARIADB = [
+MYSQL = [
     ("BOOLEAN", "1", True),
     ("BIT(1)", "1", True),
     ("TINYINT UNSIGNED", "255", 255),
@@ -55,12 +71,22 @@ MARIADB = [
     # The server's zone is five hours behind.
     ("TIMESTAMP NULL", "'2031-01-01 00:00:00'", "2031-01-01 05:00:00"),
     ("TIME", "'-100:00:01'", "-100:00:01"),
-    ("UUID", f"'{UUID}'", UUID),
-    ("JSON", """'{"a":[1]}'""", '{"a":[1]}'),
+    ("TIME(6)", "'838:59:58.000001'", "838:59:58.000001"),
+    ("TIME(3)", "'-00:00:00.5'", "-00:00:00.500"),
+    ("GEOMETRY", "POINT(1, 2)", "POINT(1 2)"),
+    ("GEOMETRY", "NULL", None),
     ("ENUM('z', 'a')", "'a'", "a"),
     ("VARBINARY(4)", "x'00ff'", "AP8="),
     ("TEXT CHARACTER SET latin1", f"'{LONG}'", LONG),
 ]
+
+MARIADB = [
+    *MYSQL,
+    ("UUID", f"'{UUID}'", UUID),
+    ("INET6", "'::1'", "::1"),
+    ("JSON", """'{"a":[1]}'""", '{"a":[1]}'),
+]
+MYSQL.append(("JSON", """'{"a":[1]}'""", '{"a": [1]}'))
 
 SQLITE = [
     ("INTEGER", "-9223372036854775808", -(2**63)),
@@ -74,6 +100,9 @@ SQLITE = [
     ("VARCHAR(9)", "'007'", "007"),
     ("BLOB", "x''", ""),
     ("", "7", 7),
+    ("TIME", "'23:59:59.123456789'", "23:59:59.123456789"),
+    ("INTERVAL", "'1 day'", "1 day"),
+    ("POINT", "'(1,2)'", "(1,2)"),
 ]
 
 
@@ -89,7 +118,7 @@ def test_postgres_enums_and_domains(postgres):
     assert sorted(rows) == [["a", 1], ["b", 2], ["z", 3]]
 
 
-@pytest.mark.parametrize(("name", "cases"), [("mariadb", MARIADB), ("sqlite", SQLITE)])
+@pytest.mark.parametrize(("name", "cases"), [("mariadb", MARIADB), ("mysql", MYSQL), ("sqlite", SQLITE)])
 def test_declared_columns(request, name, cases):
     database = request.getfixturevalue(name)
     table = database.table(", ".join(f"c{i} {case[0]}" for i, case in enumerate(cases)))
@@ -100,11 +129,6 @@ def test_declared_columns(request, name, cases):
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        (
-            "point(1, 2)",
-            "column 'v' has the unsupported type point; leave it out with 'columns', or"
-            " read CAST(v AS text) in a query",
-        ),
         ("'NaN'::numeric", "column 'v' (numeric) holds 'NaN or infinity'"),
         ("1e38::numeric", "over 38 digits"),
         ("'infinity'::timestamp", "holds 'infinity'"),
@@ -115,10 +139,35 @@ def test_what_cannot_be_held_is_refused_by_column(postgres, value, message):
     assert message in refusal(postgres.url, query=f"SELECT {value} AS v")
 
 
-def test_an_unsupported_column_can_be_left_out(mariadb):
-    table = mariadb.table("k INT, g GEOMETRY", [(1, None)])
-    assert "CAST(g AS CHAR)" in refusal(mariadb.url, table=table)
-    assert preview(mariadb, table=table, columns="k") == [[1]]
+def test_postgres_types_of_extensions_and_users(postgres):
+    postgres.execute(
+        "CREATE EXTENSION hstore; CREATE TYPE pair AS (n int, s text); "
+        "CREATE DOMAIN price AS numeric(6,2); CREATE DOMAIN prices AS price[]"
+    )
+    query = (
+        "SELECT 'a=>1'::hstore AS h, (1, 'x y')::pair AS p, (NULL, NULL)::pair AS blank, "
+        "NULL::pair AS absent, ARRAY[(1, 'x')::pair] AS pairs, ARRAY[1.5]::price[] AS listed, "
+        "'{2}'::prices AS nested"
+    )
+    assert preview(postgres, query=query) == [
+        ['"a"=>"1"', '(1,"x y")', "(,)", None, ["(1,x)"], ["1.50"], ["2.00"]]
+    ]
+
+
+def test_a_duration_reads_the_same_whatever_the_servers_style(postgres):
+    styled = dataclasses.replace(postgres, url=f"{postgres.url}?options=-cIntervalStyle%3Diso_8601")
+    assert preview(styled, query="SELECT interval '1 day 1.5 s' AS d") == [["1 day 00:00:01.5"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "value"),
+    [("postgres", "numeric", "NaN"), ("mariadb", "DATE", "0000-00-00"), ("sqlite", "INT", "abc")],
+)
+def test_a_column_that_is_not_asked_for_is_never_refused(request, name, column, value):
+    database = request.getfixturevalue(name)
+    table = database.table(f"k INT, v {column}", [(1, value)])
+    assert "column 'v'" in refusal(database.url, table=table)
+    assert preview(database, table=table, columns="k") == [[1]]
 
 
 @pytest.mark.parametrize(
@@ -126,6 +175,7 @@ def test_an_unsupported_column_can_be_left_out(mariadb):
     [
         ("sqlite", "INTEGER", "abc"),
         ("sqlite", "DECIMAL(4,1)", "1.25"),
+        ("sqlite", "DATETIME", "2031-01-01 00:00:00.123456789"),
         ("mariadb", "DATE", "0000-00-00"),
         ("mariadb", "TINYINT(1)", "5"),
     ],

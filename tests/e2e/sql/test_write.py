@@ -4,12 +4,11 @@ import datetime
 import decimal
 import json
 import typing
-import uuid
 
 import pytest
 
 import support
-from e2e.sql.helpers import preview
+from e2e.sql.helpers import new_name, preview, write
 
 SCHEMA = (
     "k BIGINT NOT NULL, b BOOLEAN, t TINYINT, f FLOAT, x DOUBLE, d DECIMAL(38,10), s STRING, "
@@ -24,18 +23,6 @@ CSV = (
 )
 FIRST = [-(2**63), True, -128, "0.5", "0.30000000000000004", WIDE, 'it\'s "é"\\', "AP8="]
 FIRST += ["1000-01-01", "2031-03-09 02:30:00.000001"]
-
-
-def new_name():
-    return f"t{uuid.uuid4().hex}"
-
-
-def write(runner, service, database, rows, pipeline_options=None, **options):
-    def build(p):
-        typed = support.typed_rows(p, {"k": typing.Optional[int], "v": str}, rows)
-        return typed | "write_sql" >> service.transform("write_sql", url=database.url, **options)
-
-    return runner.run(build, **pipeline_options or {})
 
 
 def test_create_keeps_every_value(runner, service, database, tmp_path):
@@ -105,23 +92,6 @@ def test_a_field_is_not_written_to_a_column_that_is_only_like_its_own(runner, se
         write(runner, service, database, [(1, "a")], table=table)
 
 
-def test_a_failed_bundle_appends_nothing(runner, service, database):
-    table = database.table("k INT NOT NULL, v TEXT")
-    rows = [*((k, "a") for k in range(20)), (None, "bad")]
-    with pytest.raises(Exception, match=r"(?i)null"):
-        write(runner, service, database, rows, table=table, batch_size=3)
-    assert database.execute(f"SELECT count(*) FROM {table}") == [(0,)]
-
-
-def test_upsert_is_the_same_when_bundles_run_again(runner, service, database):
-    table = database.table("k INT PRIMARY KEY, v TEXT", [(1, "old"), (9, "kept")])
-    rows = [(1, "first"), (2, "new"), (1, "last")]
-    repeat = {"direct_runner_bundle_repeat": 2}
-    write(runner, service, database, rows, repeat, table=table, mode="upsert", key="k")
-    found = database.execute(f"SELECT * FROM {table} ORDER BY k")
-    assert found == [(1, "last"), (2, "new"), (9, "kept")]
-
-
 @pytest.mark.parametrize(
     ("columns", "row", "options", "message"),
     [
@@ -164,7 +134,7 @@ def test_an_index_on_a_prefix_is_no_key_to_upsert_on(runner, service, mariadb):
 def test_a_decimal_with_no_precision_is_not_rounded(runner, service, mariadb):
     sink = service.transform("write_sql", url=mariadb.url, table=new_name(), mode="create")
     rows = [(decimal.Decimal("1e-31"),)]
-    with pytest.raises(Exception, match="field 'd': MySQL would round"):
+    with pytest.raises(Exception, match="field 'd': .* would be rounded"):
         runner.run(lambda p: support.typed_rows(p, {"d": decimal.Decimal}, rows) | sink)
 
 

@@ -1,0 +1,213 @@
+#include "sql/commit.h"
+
+#include "sql/ledger.h"
+#include "sql/load.h"
+#include "sql/merge.h"
+#include "sql/notes.h"
+#include "sql/staging.h"
+
+static const char temporary_table[] = "tiebeam_rows";
+
+/* All of it lives in the database's arena. */
+typedef struct commit {
+    tb_sql_target *target;
+    tb_bytes *carried; /* The cells of rows that came in their notes. */
+    size_t carried_count;
+    tb_sql_staged *staged;
+    size_t staged_count;
+    int64_t rows;
+
+    tb_sql_entry entry;
+    tb_sql_ledger ledger; /* Its target is NULL when the commit needs no record. */
+    const char *done_by;  /* The run that has made this commit already. */
+    bool table_exists;
+    bool made_table; /* And no rollback will take it away. */
+} commit;
+
+static tb_status count_rows(commit *c, tb_bytes cells, tb_error *err)
+{
+    for (tb_bytes cell; cells.size; c->rows++)
+        for (uint32_t i = 0; i < c->target->row_type->field_count + c->target->upserts; i++)
+            TB_TRY(tb_sql_cell_take(&cells, &cell, err));
+    return TB_OK;
+}
+
+static tb_status read_note(commit *c, tb_bytes note, tb_error *err)
+{
+    if (!note.size)
+        return tb_sql_note_damaged(err);
+    tb_bytes cells = tb_bytes_of(note.data + 1, note.size - 1), id;
+    switch (*note.data) {
+    case TB_SQL_NOTE_RUN:
+        TB_TRY(tb_sql_cell_take(&cells, &id, err));
+        c->entry.run_id = id.data;
+        return id.data ? TB_OK : tb_sql_note_damaged(err);
+    case TB_SQL_NOTE_ROWS:
+        c->carried[c->carried_count++] = cells;
+        return count_rows(c, cells, err);
+    case TB_SQL_NOTE_STAGED:
+        TB_TRY(tb_sql_staged_parse(c->target, cells, &c->staged[c->staged_count], err));
+        c->rows += c->staged[c->staged_count++].rows;
+        return TB_OK;
+    default:
+        return tb_sql_note_damaged(err);
+    }
+}
+
+static tb_status read_notes(commit *c, const tb_bytes *notes, size_t count, tb_error *err)
+{
+    tb_arena *arena = &c->target->db.arena;
+    c->carried = tb_arena_array(arena, count, sizeof *c->carried);
+    c->staged = tb_arena_array(arena, count, sizeof *c->staged);
+    if (!c->carried || !c->staged)
+        return tb_error_nomem(err);
+    for (size_t i = 0; i < count; i++)
+        TB_TRY(read_note(c, notes[i], err));
+    return TB_OK;
+}
+
+static tb_status consult_ledger(commit *c, tb_error *err)
+{
+    const tb_sql_write_options *options = c->target->options;
+    /* An upsert may run twice, as long as its rows are still there. */
+    if (c->target->upserts && !options->commit_id && !c->staged_count)
+        return TB_OK;
+    c->entry.commit_id = options->commit_id ? options->commit_id : c->entry.run_id;
+    TB_TRY(tb_sql_ledger_open(c->target, &c->ledger, err));
+    /* What was committed to a table that has since been dropped went with it. */
+    if (!c->table_exists && options->commit_id)
+        return tb_sql_ledger_forget(&c->ledger, &c->entry, err);
+    return tb_sql_ledger_find(&c->ledger, &c->entry, &c->done_by, err);
+}
+
+static bool has_rows_outside_tables(const commit *c)
+{
+    return c->carried_count || (c->staged_count && c->staged->is_file);
+}
+
+static tb_status create_tables(commit *c, tb_error *err)
+{
+    tb_sql_target *target = c->target;
+    const tb_sql_driver *driver = target->db.driver;
+    if (!c->table_exists) {
+        TB_TRY(tb_sql_target_create(target, "CREATE TABLE", target->table.quoted, err));
+        c->made_table = driver->ddl_commits;
+        return tb_sql_target_match(target, target->table.quoted, err);
+    }
+    if (!target->upserts || !has_rows_outside_tables(c))
+        return TB_OK;
+    tb_status status = tb_sql_target_imitate(target, "CREATE TEMPORARY TABLE", temporary_table,
+                                             driver->temporary_options, err);
+    return status == TB_OK ? TB_OK
+                           : tb_error_wrap(err, status, "an upsert needs a temporary table");
+}
+
+/* A stream's later windows find the rows of its first. */
+static tb_status check_created_table(commit *c, tb_error *err)
+{
+    bool is_ours = false;
+    if (c->target->pace != TB_SQL_ONE_COMMIT)
+        TB_TRY(tb_sql_ledger_knows(&c->ledger, &c->entry, &is_ours, err));
+    return is_ours ? TB_OK : tb_sql_target_check_empty(c->target, err);
+}
+
+static tb_status write_rows(commit *c, tb_error *err)
+{
+    tb_sql_target *target = c->target;
+    const char **tables = tb_arena_array(&target->db.arena, c->staged_count + 1, sizeof *tables);
+    if (!tables)
+        return tb_error_nomem(err);
+    size_t table_count = 0;
+    const char *into = target->upserts ? temporary_table : NULL;
+    if (into && has_rows_outside_tables(c))
+        tables[table_count++] = into;
+
+    for (size_t i = 0; i < c->carried_count; i++)
+        TB_TRY(tb_sql_load(target, into, c->carried[i], &(int64_t){0}, err));
+    for (size_t i = 0; i < c->staged_count; i++) {
+        const tb_sql_staged *staged = &c->staged[i];
+        TB_TRY(staged->is_file ? tb_sql_staged_load_file(target, staged, into, err)
+                               : tb_sql_staged_check_table(target, staged, err));
+        if (!staged->is_file)
+            tables[table_count++] = staged->place;
+    }
+    if (target->upserts && target->pace == TB_SQL_ONE_COMMIT && table_count)
+        TB_TRY(tb_sql_check_keys(target, tables, table_count, err));
+    for (size_t i = 0; i < table_count; i++)
+        TB_TRY(tb_sql_merge(target, tables[i], err));
+    return TB_OK;
+}
+
+static tb_status transact(commit *c, tb_error *err)
+{
+    tb_sql_database *db = &c->target->db;
+    if (db->driver->ddl_commits)
+        TB_TRY(create_tables(c, err));
+    TB_TRY(tb_sql_execute(db, db->driver->begin, err));
+    if (!db->driver->ddl_commits)
+        TB_TRY(create_tables(c, err));
+    if (c->table_exists && c->target->options->mode == TB_SQL_CREATE)
+        TB_TRY(check_created_table(c, err));
+    /* First, so that another try of this commit waits here for the outcome of this one. */
+    if (c->ledger.target)
+        TB_TRY(tb_sql_ledger_add(&c->ledger, &c->entry, err));
+    TB_TRY(write_rows(c, err));
+    tb_status status = tb_sql_execute(db, "COMMIT", err);
+    return status == TB_IO ? tb_error_wrap(err, status, "the commit may or may not have been made")
+                           : status;
+}
+
+/* Another try may have won, or this one without our hearing of it. If not, undoes the rest. */
+static tb_status settle_failure(commit *c, tb_error *err)
+{
+    tb_sql_database *db = &c->target->db;
+    tb_sql_disconnect(db);
+    if (!c->ledger.target)
+        return TB_OK;
+    TB_TRY(tb_sql_connect(db, true, err));
+    TB_TRY(tb_sql_ledger_find(&c->ledger, &c->entry, &c->done_by, err));
+    if (c->done_by || !c->made_table)
+        return TB_OK;
+    /* With the lock, nobody's rows can arrive between the look and the drop. */
+    tb_buffer text = {0};
+    tb_buffer_printf(&text, "LOCK TABLES %s WRITE", c->target->table.quoted);
+    TB_TRY(tb_sql_run(db, &text, NULL, 0, NULL, err));
+    tb_status status = tb_sql_target_check_empty(c->target, err);
+    if (status == TB_OK) {
+        tb_buffer_printf(&text, "DROP TABLE %s", c->target->table.quoted);
+        status = tb_sql_run(db, &text, NULL, 0, NULL, err);
+    }
+    tb_sql_disconnect(db);
+    return status;
+}
+
+static tb_status commit_once(commit *c, tb_error *err)
+{
+    TB_TRY(tb_sql_target_open(c->target, &c->table_exists, err));
+    TB_TRY(consult_ledger(c, err));
+    tb_status status = c->done_by ? TB_OK : transact(c, err);
+    tb_error later;
+    if (status != TB_OK && settle_failure(c, &later) != TB_OK)
+        tb_log(c->target->db.host, TB_LOG_WARNING, "%s: cannot tidy up after a failed commit: %s",
+               c->target->db.name, later.message);
+    return c->done_by ? TB_OK : status;
+}
+
+tb_status tb_sql_commit(tb_sql_target *target, tb_window window, const tb_bytes *notes,
+                        size_t note_count, int64_t *rows, tb_error *err)
+{
+    commit c = {target, .entry = {.window_end_ms = window.end_ms, .run_id = ""}};
+    TB_TRY(read_notes(&c, notes, note_count, err));
+    tb_status status = commit_once(&c, err);
+    /* Where a retry may succeed, it will need the rows. */
+    for (size_t i = 0; status != TB_IO && i < c.staged_count; i++)
+        tb_sql_staged_remove(target, &c.staged[i]);
+    TB_TRY(status);
+
+    *rows = c.done_by && strcmp(c.done_by, c.entry.run_id) != 0 ? 0 : c.rows;
+    if (*rows != c.rows)
+        tb_log(target->db.host, TB_LOG_WARNING,
+               "%s: nothing is written, since table %s already has the commit '%s'",
+               target->db.name, target->table.quoted, c.entry.commit_id);
+    return TB_OK;
+}

@@ -1,0 +1,159 @@
+/* The steps of write_sql that begin a run and commit its rows. */
+#include <inttypes.h>
+
+#include "files/random.h"
+#include "sql/commit.h"
+#include "sql/ledger.h"
+#include "sql/notes.h"
+#include "sql/staging.h"
+
+static tb_status init_target(tb_sql_target *target, const tb_context *ctx, tb_error *err)
+{
+    return tb_sql_target_init(target, ctx->host, ctx->options, &ctx->output_types[1], ctx->params,
+                              err);
+}
+
+/* Reports early what the commit would. */
+static tb_status check_target(tb_sql_target *target, const tb_context *ctx, tb_error *err)
+{
+    bool exists;
+    TB_TRY(init_target(target, ctx, err));
+    TB_TRY(tb_sql_target_open(target, &exists, err));
+    if (exists && target->options->mode == TB_SQL_CREATE && !target->options->commit_id)
+        TB_TRY(tb_sql_target_check_empty(target, err));
+    if (!target->upserts)
+        TB_TRY(tb_sql_ledger_open(target, &(tb_sql_ledger){0}, err));
+    tb_sql_staging_sweep(target);
+    return TB_OK;
+}
+
+/* The run's id is made now, because the same graph may run again tomorrow. Its note also gives an
+ * empty input a commit. */
+static tb_status begin(void *self, tb_context *ctx, tb_value impulse, tb_error *err)
+{
+    (void)self;
+    (void)impulse;
+    tb_sql_target target = {0};
+    tb_status status = tb_sql_blame(&target.db, check_target(&target, ctx, err), err);
+    tb_sql_deinit(&target.db);
+    TB_TRY(status);
+
+    uint64_t random[2];
+    TB_TRY(tb_files_random(random, sizeof random, err));
+    tb_buffer note = {0};
+    tb_buffer_append_byte(&note, TB_SQL_NOTE_RUN);
+    size_t start = tb_sql_cell_start(&note);
+    tb_buffer_printf(&note, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
+    tb_sql_cell_end(&note, start);
+    status = tb_sql_note_emit(ctx, &note, ctx->window, ctx->timestamp_ms, err);
+    tb_buffer_deinit(&note);
+    return status;
+}
+
+const tb_dofn tb_sql_begin_dofn = {sizeof(tb_dofn), "begin", .process = begin};
+
+typedef struct arrival {
+    tb_window window;
+    int64_t timestamp_ms;
+    size_t order;
+    tb_bytes note;
+} arrival;
+
+/* A bundle's windows come in any order, and an upsert must make the earlier first. So the notes
+ * wait for the bundle's end. */
+typedef struct committer {
+    tb_buffer arrivals;
+    tb_arena arena; /* Behind their notes. */
+} committer;
+
+static tb_status keep_note(committer *c, const tb_context *ctx, tb_value note, tb_error *err)
+{
+    arrival kept = {ctx->window, ctx->timestamp_ms, c->arrivals.size,
+                    tb_bytes_of(tb_arena_copy(&c->arena, note.data, note.size), note.size)};
+    tb_buffer_append(&c->arrivals, &kept, sizeof kept);
+    return kept.note.data ? tb_buffer_check(&c->arrivals, err) : tb_error_nomem(err);
+}
+
+/* Takes one note or, when they are grouped, all of a window's. */
+static tb_status keep_notes(void *self, tb_context *ctx, tb_value element, tb_error *err)
+{
+    if (ctx->input_type->fields[1].type.kind != TB_ITERABLE)
+        return keep_note(self, ctx, element.items[1], err);
+    tb_cursor *cursor;
+    const tb_value *page;
+    TB_TRY(tb_cursor_open(ctx, element.items[1], &cursor, err));
+    for (size_t count = 1; count;) {
+        TB_TRY(tb_cursor_next(ctx, cursor, &page, &count, err));
+        for (size_t i = 0; i < count; i++)
+            TB_TRY(keep_note(self, ctx, page[i], err));
+    }
+    return TB_OK;
+}
+
+static int compare_arrivals(const void *left, const void *right)
+{
+    const arrival *a = left, *b = right;
+    if (a->window.end_ms != b->window.end_ms)
+        return a->window.end_ms < b->window.end_ms ? -1 : 1;
+    return (a->order > b->order) - (a->order < b->order);
+}
+
+static tb_status commit_window(committer *c, tb_context *ctx, const arrival *arrivals, size_t count,
+                               tb_error *err)
+{
+    tb_bytes *notes = tb_arena_array(&c->arena, count, sizeof *notes);
+    if (!notes)
+        return tb_error_nomem(err);
+    for (size_t i = 0; i < count; i++)
+        notes[i] = arrivals[i].note;
+
+    int64_t rows = 0;
+    tb_sql_target target = {0};
+    tb_status status = init_target(&target, ctx, err);
+    if (status == TB_OK)
+        status = tb_sql_commit(&target, arrivals->window, notes, count, &rows, err);
+    status = tb_sql_blame(&target.db, status, err);
+    tb_sql_deinit(&target.db);
+    TB_TRY(status);
+
+    tb_counter_add(ctx, "rows_written", rows);
+    const tb_value fields[] = {tb_text(target.options->table), tb_integer(rows)};
+    const tb_value summary = tb_nested(fields, 2);
+    const arrival *last = &arrivals[count - 1];
+    return tb_emit_batch(
+        ctx, 0, &(tb_batch){&summary, NULL, 1, last->timestamp_ms, last->window, tb_no_pane()},
+        err);
+}
+
+static tb_status commit_windows(void *self, tb_context *ctx, tb_error *err)
+{
+    committer *c = self;
+    arrival *arrivals = (arrival *)c->arrivals.data;
+    size_t count = c->arrivals.size / sizeof *arrivals;
+    if (count)
+        qsort(arrivals, count, sizeof *arrivals, compare_arrivals);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && tb_window_equal(arrivals[start].window, arrivals[end].window))
+            end++;
+        TB_TRY(commit_window(c, ctx, arrivals + start, end - start, err));
+    }
+    c->arrivals.size = 0;
+    tb_arena_deinit(&c->arena);
+    return TB_OK;
+}
+
+static void teardown(void *self)
+{
+    committer *c = self;
+    tb_buffer_deinit(&c->arrivals);
+    tb_arena_deinit(&c->arena);
+}
+
+const tb_dofn tb_sql_commit_dofn = {
+    .struct_size = sizeof(tb_dofn),
+    .name = "commit",
+    .self_size = sizeof(committer),
+    .process = keep_notes,
+    .finish_bundle = commit_windows,
+    .teardown = teardown,
+};
