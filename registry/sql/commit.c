@@ -5,10 +5,10 @@
 #include "sql/merge.h"
 #include "sql/notes.h"
 #include "sql/staging.h"
+#include "streams/contents.h"
 
 static const char temporary_table[] = "tiebeam_rows";
 
-/* All of it lives in the database's arena. */
 typedef struct commit {
     tb_sql_target *target;
     tb_bytes *carried; /* The cells of rows that came in their notes. */
@@ -17,9 +17,13 @@ typedef struct commit {
     size_t staged_count;
     int64_t rows;
 
-    tb_sql_entry entry;
-    tb_sql_ledger ledger; /* Its target is NULL when the commit needs no record. */
-    const char *done_by;  /* The run that has made this commit already. */
+    const char *run_id;   /* NULL in a stream. */
+    json_t *descriptions; /* The notes on the contents. */
+    json_t *contents;
+
+    tb_sql_ledger ledger; /* It is not opened when the commit needs no record. */
+    bool is_done;
+    bool is_another_runs;
     bool table_exists;
     bool made_table; /* And no rollback will take it away. */
 } commit;
@@ -40,7 +44,7 @@ static tb_status read_note(commit *c, tb_bytes note, tb_error *err)
     switch (*note.data) {
     case TB_SQL_NOTE_RUN:
         TB_TRY(tb_sql_cell_take(&cells, &id, err));
-        c->entry.run_id = id.data;
+        c->run_id = id.data;
         return id.data ? TB_OK : tb_sql_note_damaged(err);
     case TB_SQL_NOTE_ROWS:
         c->carried[c->carried_count++] = cells;
@@ -49,6 +53,10 @@ static tb_status read_note(commit *c, tb_bytes note, tb_error *err)
         TB_TRY(tb_sql_staged_parse(c->target, cells, &c->staged[c->staged_count], err));
         c->rows += c->staged[c->staged_count++].rows;
         return TB_OK;
+    case TB_SQL_NOTE_CONTENTS:
+        return json_array_append_new(c->descriptions, json_loadb(note.data, note.size, 0, NULL))
+                   ? tb_error_nomem(err)
+                   : TB_OK;
     default:
         return tb_sql_note_damaged(err);
     }
@@ -59,25 +67,83 @@ static tb_status read_notes(commit *c, const tb_bytes *notes, size_t count, tb_e
     tb_arena *arena = &c->target->db.arena;
     c->carried = tb_arena_array(arena, count, sizeof *c->carried);
     c->staged = tb_arena_array(arena, count, sizeof *c->staged);
-    if (!c->carried || !c->staged)
+    c->descriptions = json_array();
+    if (!c->carried || !c->staged || !c->descriptions)
         return tb_error_nomem(err);
     for (size_t i = 0; i < count; i++)
         TB_TRY(read_note(c, notes[i], err));
+    if (c->target->pace == TB_SQL_ONE_COMMIT && !c->run_id)
+        return tb_error_set(err, TB_INTERNAL, "the runner delivered the rows without the run's id");
+    if (json_array_size(c->descriptions))
+        return tb_contents_sum(c->descriptions, c->run_id, &c->contents, err);
+    c->contents =
+        json_pack("{sI ss}", "rows", (json_int_t)c->rows, "run", c->run_id ? c->run_id : "");
+    return c->contents ? TB_OK : tb_error_nomem(err);
+}
+
+static tb_status compare_contents(commit *c, const json_t *stored, tb_error *err)
+{
+    tb_sql_target *target = c->target;
+    tb_overlap overlap = TB_OVERLAP_REPLAY;
+    tb_status status = TB_OK;
+    if (json_array_size(c->descriptions))
+        status =
+            tb_contents_compare(c->contents, stored, target->options->commit_id, &overlap, err);
+    /* Appended rows cannot be taken back, to make way for a larger commit. */
+    if (status == TB_OK && overlap == TB_OVERLAP_SUPERSET && !target->upserts)
+        status = tb_contents_refuse(c->contents, stored, err);
+    if (status == TB_INVALID) {
+        const char *subject =
+            tb_contents_subject(c->run_id ? NULL : &c->ledger.window, &target->db.arena);
+        return subject ? tb_error_wrap(err, status, "%s", subject) : tb_error_nomem(err);
+    }
+    TB_TRY(status);
+    c->is_done = overlap == TB_OVERLAP_REPLAY;
+    c->is_another_runs =
+        c->is_done && c->run_id &&
+        !json_equal(json_object_get(stored, "run"), json_object_get(c->contents, "run"));
     return TB_OK;
+}
+
+static tb_status find_earlier_commit(commit *c, tb_error *err)
+{
+    const char *text;
+    TB_TRY(tb_sql_ledger_find(&c->ledger, &text, err));
+    if (!text)
+        return TB_OK;
+    json_auto_t *stored = json_loads(text, 0, NULL);
+    if (!stored)
+        return tb_error_set(err, TB_INVALID, "cannot read the contents of commit '%s' in table %s",
+                            c->ledger.commit_id, c->ledger.table.quoted);
+    return compare_contents(c, stored, err);
 }
 
 static tb_status consult_ledger(commit *c, tb_error *err)
 {
-    const tb_sql_write_options *options = c->target->options;
-    /* An upsert may run twice, as long as its rows are still there. */
-    if (c->target->upserts && !options->commit_id && !c->staged_count)
+    tb_sql_target *target = c->target;
+    const char *given = target->options->commit_id;
+    /* An upsert may run twice, as long as its rows are still there and none are newer. */
+    if (target->pace == TB_SQL_COMMIT_EACH_BUNDLE ||
+        (target->upserts && c->run_id && !given && !c->staged_count))
         return TB_OK;
-    c->entry.commit_id = options->commit_id ? options->commit_id : c->entry.run_id;
-    TB_TRY(tb_sql_ledger_open(c->target, &c->ledger, err));
+    c->ledger.commit_id = given       ? tb_commit_id_name(given)
+                          : c->run_id ? c->run_id
+                                      : target->stream_id;
+    c->ledger.expires = !given || tb_commit_id_may_expire(given);
+    TB_TRY(tb_sql_ledger_open(&c->ledger, target, err));
     /* What was committed to a table that has since been dropped went with it. */
-    if (!c->table_exists && options->commit_id)
-        return tb_sql_ledger_forget(&c->ledger, &c->entry, err);
-    return tb_sql_ledger_find(&c->ledger, &c->entry, &c->done_by, err);
+    if (!c->table_exists && given)
+        return tb_sql_ledger_forget_id(&c->ledger, err);
+    return find_earlier_commit(c, err);
+}
+
+static tb_status record(commit *c, tb_error *err)
+{
+    size_t size = json_dumpb(c->contents, NULL, 0, JSON_COMPACT);
+    char *text = tb_arena_array(&c->target->db.arena, size + 1, 1);
+    if (!size || !text || json_dumpb(c->contents, text, size, JSON_COMPACT) != size)
+        return tb_error_nomem(err);
+    return tb_sql_ledger_add(&c->ledger, text, err);
 }
 
 static bool has_rows_outside_tables(const commit *c)
@@ -107,7 +173,7 @@ static tb_status check_created_table(commit *c, tb_error *err)
 {
     bool is_ours = false;
     if (c->target->pace != TB_SQL_ONE_COMMIT)
-        TB_TRY(tb_sql_ledger_knows(&c->ledger, &c->entry, &is_ours, err));
+        TB_TRY(tb_sql_ledger_has_id(&c->ledger, &is_ours, err));
     return is_ours ? TB_OK : tb_sql_target_check_empty(c->target, err);
 }
 
@@ -150,7 +216,7 @@ static tb_status transact(commit *c, tb_error *err)
         TB_TRY(check_created_table(c, err));
     /* First, so that another try of this commit waits here for the outcome of this one. */
     if (c->ledger.target)
-        TB_TRY(tb_sql_ledger_add(&c->ledger, &c->entry, err));
+        TB_TRY(record(c, err));
     TB_TRY(write_rows(c, err));
     tb_status status = tb_sql_execute(db, "COMMIT", err);
     return status == TB_IO ? tb_error_wrap(err, status, "the commit may or may not have been made")
@@ -165,8 +231,8 @@ static tb_status settle_failure(commit *c, tb_error *err)
     if (!c->ledger.target)
         return TB_OK;
     TB_TRY(tb_sql_connect(db, true, err));
-    TB_TRY(tb_sql_ledger_find(&c->ledger, &c->entry, &c->done_by, err));
-    if (c->done_by || !c->made_table)
+    TB_TRY(find_earlier_commit(c, err));
+    if (c->is_done || !c->made_table)
         return TB_OK;
     /* With the lock, nobody's rows can arrive between the look and the drop. */
     tb_buffer text = {0};
@@ -185,29 +251,34 @@ static tb_status commit_once(commit *c, tb_error *err)
 {
     TB_TRY(tb_sql_target_open(c->target, &c->table_exists, err));
     TB_TRY(consult_ledger(c, err));
-    tb_status status = c->done_by ? TB_OK : transact(c, err);
+    tb_status status = c->is_done ? TB_OK : transact(c, err);
     tb_error later;
     if (status != TB_OK && settle_failure(c, &later) != TB_OK)
         tb_log(c->target->db.host, TB_LOG_WARNING, "%s: cannot tidy up after a failed commit: %s",
                c->target->db.name, later.message);
-    return c->done_by ? TB_OK : status;
+    return c->is_done ? TB_OK : status;
 }
 
-tb_status tb_sql_commit(tb_sql_target *target, tb_window window, const tb_bytes *notes,
-                        size_t note_count, int64_t *rows, tb_error *err)
+tb_status tb_sql_commit(tb_sql_target *target, const tb_sql_commit_input *input, int64_t *rows,
+                        tb_error *err)
 {
-    commit c = {target, .entry = {.window_end_ms = window.end_ms, .run_id = ""}};
-    TB_TRY(read_notes(&c, notes, note_count, err));
-    tb_status status = commit_once(&c, err);
+    commit c = {target, .ledger.window = input->window};
+    tb_status status = read_notes(&c, input->notes, input->note_count, err);
+    if (status == TB_OK)
+        status = commit_once(&c, err);
+    json_decref(c.descriptions);
+    json_decref(c.contents);
     /* Where a retry may succeed, it will need the rows. */
     for (size_t i = 0; status != TB_IO && i < c.staged_count; i++)
         tb_sql_staged_remove(target, &c.staged[i]);
     TB_TRY(status);
 
-    *rows = c.done_by && strcmp(c.done_by, c.entry.run_id) != 0 ? 0 : c.rows;
-    if (*rows != c.rows)
+    if (c.ledger.target && input->prunes_ledger && target->db.connection)
+        tb_sql_ledger_prune(&c.ledger);
+    *rows = c.is_another_runs ? 0 : c.rows;
+    if (c.is_another_runs)
         tb_log(target->db.host, TB_LOG_WARNING,
                "%s: nothing is written, since table %s already has the commit '%s'",
-               target->db.name, target->table.quoted, c.entry.commit_id);
+               target->db.name, target->table.quoted, c.ledger.commit_id);
     return TB_OK;
 }

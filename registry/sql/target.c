@@ -3,19 +3,25 @@
 #include <inttypes.h>
 
 #include "files/values/names.h"
+#include "sql/notes.h"
 
 tb_status tb_sql_target_init(tb_sql_target *target, tb_host *host,
                              const tb_sql_write_options *options, const tb_type *row_type,
                              tb_bytes params, tb_error *err)
 {
-    if (!params.size || (uint8_t)*params.data > TB_SQL_COMMIT_EACH_BUNDLE)
-        return tb_error_set(err, TB_INVALID, "the step's parameters are damaged");
+    int64_t pace = 0;
+    tb_bytes stream_id = {0}, file = {0};
+    if (params.size) {
+        TB_TRY(tb_sql_cell_take_integer(&params, &pace, err));
+        TB_TRY(tb_sql_cell_take(&params, &stream_id, err));
+        TB_TRY(tb_sql_cell_take(&params, &file, err));
+    }
+    target->stream_id = stream_id.data ? stream_id.data : "";
     target->options = options;
     target->row_type = row_type;
-    target->pace = (uint8_t)*params.data;
+    target->pace = (tb_sql_pace)pace;
     target->upserts = options->mode == TB_SQL_UPSERT;
-    TB_TRY(tb_sql_init(&target->db, host, &options->login,
-                       tb_bytes_of(params.data + 1, params.size - 1), err));
+    TB_TRY(tb_sql_init(&target->db, host, &options->login, file, err));
     TB_TRY(tb_sql_table_parse(&target->db, options->table, &target->table, err));
     target->work_schema = options->staging_schema ? options->staging_schema : target->table.schema;
     target->columns =

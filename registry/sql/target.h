@@ -14,6 +14,7 @@ typedef struct tb_sql_target {
     const tb_sql_write_options *options;
     const tb_type *row_type;
     tb_sql_pace pace;
+    const char *stream_id;
     bool upserts;
     tb_sql_table table;
     const char *work_schema; /* Of the staging tables and the ledger. NULL for the connection's. */
@@ -21,7 +22,8 @@ typedef struct tb_sql_target {
     uint32_t *key_fields;
 } tb_sql_target;
 
-/* Does not connect. Borrows `options` and `row_type`. `params` are a step's. */
+/* Does not connect. Borrows `options` and `row_type`. `params` are a step's, or
+ * empty at expansion. */
 TB_MUST_CHECK tb_status tb_sql_target_init(tb_sql_target *target, tb_host *host,
                                            const tb_sql_write_options *options,
                                            const tb_type *row_type, tb_bytes params, tb_error *err);

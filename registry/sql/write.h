@@ -22,7 +22,8 @@ typedef struct tb_sql_write_options {
     const char *staging_schema;
 } tb_sql_write_options;
 
-/* The steps' params are one of these as a byte, and then the database's `resolved_file`. */
+/* The steps' params are cells (see notes.h): one of these, the id of a stream that has no
+ * `commit_id`, and the database's `resolved_file`. */
 typedef enum tb_sql_pace {
     TB_SQL_ONE_COMMIT,
     TB_SQL_COMMIT_EACH_WINDOW,

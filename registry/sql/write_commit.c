@@ -1,11 +1,13 @@
 /* The steps of write_sql that begin a run and commit its rows. */
-#include <inttypes.h>
-
-#include "files/random.h"
+#include "common/clock.h"
 #include "sql/commit.h"
 #include "sql/ledger.h"
 #include "sql/notes.h"
 #include "sql/staging.h"
+
+enum {
+    PRUNING_PERIOD_MS = 60 * 60 * 1000
+};
 
 static tb_status init_target(tb_sql_target *target, const tb_context *ctx, tb_error *err)
 {
@@ -22,7 +24,7 @@ static tb_status check_target(tb_sql_target *target, const tb_context *ctx, tb_e
     if (exists && target->options->mode == TB_SQL_CREATE && !target->options->commit_id)
         TB_TRY(tb_sql_target_check_empty(target, err));
     if (!target->upserts)
-        TB_TRY(tb_sql_ledger_open(target, &(tb_sql_ledger){0}, err));
+        TB_TRY(tb_sql_ledger_open(&(tb_sql_ledger){0}, target, err));
     tb_sql_staging_sweep(target);
     return TB_OK;
 }
@@ -38,14 +40,11 @@ static tb_status begin(void *self, tb_context *ctx, tb_value impulse, tb_error *
     tb_sql_deinit(&target.db);
     TB_TRY(status);
 
-    uint64_t random[2];
-    TB_TRY(tb_files_random(random, sizeof random, err));
     tb_buffer note = {0};
     tb_buffer_append_byte(&note, TB_SQL_NOTE_RUN);
-    size_t start = tb_sql_cell_start(&note);
-    tb_buffer_printf(&note, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
-    tb_sql_cell_end(&note, start);
-    status = tb_sql_note_emit(ctx, &note, ctx->window, ctx->timestamp_ms, err);
+    status = tb_sql_cell_write_new_id(&note, err);
+    if (status == TB_OK)
+        status = tb_sql_note_emit(ctx, &note, ctx->window, ctx->timestamp_ms, err);
     tb_buffer_deinit(&note);
     return status;
 }
@@ -64,6 +63,7 @@ typedef struct arrival {
 typedef struct committer {
     tb_buffer arrivals;
     tb_arena arena; /* Behind their notes. */
+    int64_t next_pruning_ms;
 } committer;
 
 static tb_status keep_note(committer *c, const tb_context *ctx, tb_value note, tb_error *err)
@@ -104,14 +104,23 @@ static tb_status commit_window(committer *c, tb_context *ctx, const arrival *arr
     tb_bytes *notes = tb_arena_array(&c->arena, count, sizeof *notes);
     if (!notes)
         return tb_error_nomem(err);
-    for (size_t i = 0; i < count; i++)
+    bool is_empty = true;
+    for (size_t i = 0; i < count; i++) {
         notes[i] = arrivals[i].note;
+        is_empty &= notes[i].size && *notes[i].data == TB_SQL_NOTE_CONTENTS;
+    }
+    if (is_empty) /* The window's records gave no rows. */
+        return TB_OK;
+    int64_t now_ms = tb_clock_wall_ms();
+    tb_sql_commit_input input = {arrivals->window, notes, count, now_ms >= c->next_pruning_ms};
+    if (input.prunes_ledger)
+        c->next_pruning_ms = now_ms + PRUNING_PERIOD_MS;
 
     int64_t rows = 0;
     tb_sql_target target = {0};
     tb_status status = init_target(&target, ctx, err);
     if (status == TB_OK)
-        status = tb_sql_commit(&target, arrivals->window, notes, count, &rows, err);
+        status = tb_sql_commit(&target, &input, &rows, err);
     status = tb_sql_blame(&target.db, status, err);
     tb_sql_deinit(&target.db);
     TB_TRY(status);

@@ -906,11 +906,19 @@ type ReadSqlOptions struct {
 	// The most ranges that are read at once. Default: 8.
 	MaxConnections *int64 `tiebeam:"max_connections"`
 
-	// Whether PostgreSQL's ranges are read from one snapshot. Default: true.
+	// Whether all rows come from one snapshot. On MySQL, MariaDB and SQLite that takes one range.
+	// Default: true.
 	Snapshot *bool `tiebeam:"snapshot"`
 
 	// How long PostgreSQL keeps the snapshot while nothing reads from it. Default: 600.
 	SnapshotLeaseSeconds *int64 `tiebeam:"snapshot_lease_seconds"`
+
+	// Promises that the query or view gives the same rows each time that it runs, so that it can be
+	// read in several ranges. Default: false.
+	Deterministic bool `tiebeam:"deterministic"`
+
+	// How long a server may stay silent during a statement. 0 is for ever. Default: 3600.
+	ReadTimeoutSeconds *int64 `tiebeam:"read_timeout_seconds"`
 }
 
 // ReadSql is the transform read_sql, returning elements of type T.
@@ -1360,11 +1368,23 @@ type WriteSqlOptions struct {
 
 	// The most rows in one statement. Default: 1000.
 	BatchSize *int64 `tiebeam:"batch_size"`
+
+	// Names this write, so that running it again with the same name repeats no row.
+	CommitId string `tiebeam:"commit_id"`
+
+	// The schema for the staging tables and the record of commits. By default, the table's.
+	StagingSchema string `tiebeam:"staging_schema"`
+
+	// How long a server may stay silent during a statement. 0 is for ever. Default: 3600.
+	ReadTimeoutSeconds *int64 `tiebeam:"read_timeout_seconds"`
 }
 
 // WriteSql is the transform write_sql, returning elements of type T.
 //
-// Writes rows to a table in PostgreSQL, MySQL, MariaDB or SQLite, and outputs how many.
+// Writes rows to a table in PostgreSQL, MySQL, MariaDB or SQLite in one transaction, or one for
+// each window of a stream. Outputs how many.
+//
+// Optional inputs, given with [From]: positions.
 func WriteSql[T any](s beam.Scope, options WriteSqlOptions, input beam.PCollection, with ...CallOption) beam.PCollection {
 	return beam.Must(TryWriteSql[T](s, options, input, with...))
 }

@@ -11,7 +11,8 @@ static tb_status failure(const tb_mysql_session *session, unsigned code, const c
 {
     /* The library reports a timeout as it does a dropped connection. */
     int64_t waited_seconds = (tb_clock_steady_ms() - session->waiting_since_ms) / 1000;
-    if (code == CR_SERVER_LOST && session->read_timeout_seconds &&
+    bool is_clients = code >= CR_MIN_ERROR && code <= CR_MAX_ERROR;
+    if (is_clients && session->read_timeout_seconds &&
         waited_seconds >= session->read_timeout_seconds)
         return tb_sql_timed_out(session->read_timeout_seconds, err);
     tb_error_format(err, "%s", message);
@@ -28,7 +29,7 @@ static tb_status failure(const tb_mysql_session *session, unsigned code, const c
     case ER_SERVER_SHUTDOWN:
         return TB_IO;
     default:
-        return code >= CR_MIN_ERROR && code <= CR_MAX_ERROR ? TB_IO : TB_INVALID;
+        return is_clients ? TB_IO : TB_INVALID;
     }
 }
 

@@ -999,9 +999,14 @@ class ReadSql(_Transform):
         upper_bound: Where ranges of equal width end. Rows above it are still read.
         num_partitions: The number of ranges. By default, one for each 250,000 rows, up to 64.
         max_connections: The most ranges that are read at once. Default: 8.
-        snapshot: Whether PostgreSQL's ranges are read from one snapshot. Default: true.
+        snapshot: Whether all rows come from one snapshot. On MySQL, MariaDB and SQLite that takes
+            one range. Default: true.
         snapshot_lease_seconds: How long PostgreSQL keeps the snapshot while nothing reads from it.
             Default: 600.
+        deterministic: Promises that the query or view gives the same rows each time that it runs,
+            so that it can be read in several ranges. Default: false.
+        read_timeout_seconds: How long a server may stay silent during a statement. 0 is for ever.
+            Default: 3600.
         expansion_service: A `Service`, or the address of one.
     """
 
@@ -1021,6 +1026,8 @@ class ReadSql(_Transform):
         max_connections: int | None = None,
         snapshot: bool | None = None,
         snapshot_lease_seconds: int | None = None,
+        deterministic: bool | None = None,
+        read_timeout_seconds: int | None = None,
         expansion_service: _Service | str | None = None,
     ) -> None:
         super().__init__("beam:schematransform:tiebeam:read_sql:v1", expansion_service=expansion_service)
@@ -1038,6 +1045,8 @@ class ReadSql(_Transform):
             "max_connections": max_connections,
             "snapshot": snapshot,
             "snapshot_lease_seconds": snapshot_lease_seconds,
+            "deterministic": deterministic,
+            "read_timeout_seconds": read_timeout_seconds,
         }
 
 
@@ -1480,7 +1489,8 @@ class WriteParquet(_Transform):
 
 
 class WriteSql(_Transform):
-    """Writes rows to a table in PostgreSQL, MySQL, MariaDB or SQLite, and outputs how many.
+    """Writes rows to a table in PostgreSQL, MySQL, MariaDB or SQLite in one transaction, or one for
+    each window of a stream. Outputs how many.
 
     Args:
         url: postgresql://USER@HOST:PORT/DATABASE, the same with mysql://, sqlite:///relative/path
@@ -1493,6 +1503,11 @@ class WriteSql(_Transform):
             One of: append, create, upsert. Default: append.
         key: For upsert, the columns of a unique index. For create, the primary key.
         batch_size: The most rows in one statement. Default: 1000.
+        commit_id: Names this write, so that running it again with the same name repeats no row.
+        staging_schema: The schema for the staging tables and the record of commits. By default, the
+            table's.
+        read_timeout_seconds: How long a server may stay silent during a statement. 0 is for ever.
+            Default: 3600.
         expansion_service: A `Service`, or the address of one.
     """
 
@@ -1506,6 +1521,9 @@ class WriteSql(_Transform):
         mode: typing.Literal["append", "create", "upsert"] | None = None,
         key: str | abc.Sequence[str] | None = None,
         batch_size: int | None = None,
+        commit_id: str | None = None,
+        staging_schema: str | None = None,
+        read_timeout_seconds: int | None = None,
         expansion_service: _Service | str | None = None,
     ) -> None:
         super().__init__("beam:schematransform:tiebeam:write_sql:v1", expansion_service=expansion_service)
@@ -1517,6 +1535,9 @@ class WriteSql(_Transform):
             "mode": mode,
             "key": key,
             "batch_size": batch_size,
+            "commit_id": commit_id,
+            "staging_schema": staging_schema,
+            "read_timeout_seconds": read_timeout_seconds,
         }
 
 

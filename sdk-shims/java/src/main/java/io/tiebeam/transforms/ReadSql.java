@@ -106,7 +106,8 @@ public final class ReadSql extends TiebeamTransform<PBegin, ReadSql> {
   }
 
   /**
-   * Whether PostgreSQL's ranges are read from one snapshot. Default: true.
+   * Whether all rows come from one snapshot. On MySQL, MariaDB and SQLite that takes one range.
+   * Default: true.
    */
   public ReadSql withSnapshot(boolean snapshot) {
     return withOption("snapshot", snapshot);
@@ -117,5 +118,20 @@ public final class ReadSql extends TiebeamTransform<PBegin, ReadSql> {
    */
   public ReadSql withSnapshotLeaseSeconds(long snapshotLeaseSeconds) {
     return withOption("snapshot_lease_seconds", snapshotLeaseSeconds);
+  }
+
+  /**
+   * Promises that the query or view gives the same rows each time that it runs, so that it can be
+   * read in several ranges. Default: false.
+   */
+  public ReadSql withDeterministic(boolean deterministic) {
+    return withOption("deterministic", deterministic);
+  }
+
+  /**
+   * How long a server may stay silent during a statement. 0 is for ever. Default: 3600.
+   */
+  public ReadSql withReadTimeoutSeconds(long readTimeoutSeconds) {
+    return withOption("read_timeout_seconds", readTimeoutSeconds);
   }
 }

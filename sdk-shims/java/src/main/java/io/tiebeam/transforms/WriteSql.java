@@ -7,7 +7,8 @@ import io.tiebeam.TiebeamTransform;
 import org.apache.beam.sdk.values.PCollection;
 
 /**
- * Writes rows to a table in PostgreSQL, MySQL, MariaDB or SQLite, and outputs how many.
+ * Writes rows to a table in PostgreSQL, MySQL, MariaDB or SQLite in one transaction, or one for
+ * each window of a stream. Outputs how many.
  */
 public final class WriteSql extends TiebeamTransform<PCollection<?>, WriteSql> {
   private WriteSql(Call call) {
@@ -70,5 +71,26 @@ public final class WriteSql extends TiebeamTransform<PCollection<?>, WriteSql> {
    */
   public WriteSql withBatchSize(long batchSize) {
     return withOption("batch_size", batchSize);
+  }
+
+  /**
+   * Names this write, so that running it again with the same name repeats no row.
+   */
+  public WriteSql withCommitId(String commitId) {
+    return withOption("commit_id", commitId);
+  }
+
+  /**
+   * The schema for the staging tables and the record of commits. By default, the table's.
+   */
+  public WriteSql withStagingSchema(String stagingSchema) {
+    return withOption("staging_schema", stagingSchema);
+  }
+
+  /**
+   * How long a server may stay silent during a statement. 0 is for ever. Default: 3600.
+   */
+  public WriteSql withReadTimeoutSeconds(long readTimeoutSeconds) {
+    return withOption("read_timeout_seconds", readTimeoutSeconds);
   }
 }
