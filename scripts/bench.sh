@@ -35,6 +35,7 @@ case $name in
   tpch) bench_package tpchgen-cli ;;
   flink | expansion) prepare_runner "$name" ;;
   sql) listed_packages sql; prepare_runner connectors ;;
+  sql_write) listed_packages sql ;;
   kafka) prepare_runner connectors ;;
 esac
 PYTHONPATH=$PWD/tests exec .venv/bin/python -m "bench.$name" "$@"

@@ -83,14 +83,15 @@ enum {
     HANG,
     STALL,
     AWAIT_MARKER,
+    REFUSE_TO_FINISH,
     LOG
 };
 
 static const tb_option fault_options[] = {
     {"how", TB_OPT_CHOICE, TB_OPT_REQUIRED, offsetof(options, how), "What goes wrong.",
-     .choices =
-         (const char *const[]){"refuse", "binary_message", "segfault", "overflow", "abort", "exit",
-                               "kill", "hang", "stall", "await_marker", "log", NULL}},
+     .choices = (const char *const[]){"refuse", "binary_message", "segfault", "overflow", "abort",
+                                      "exit", "kill", "hang", "stall", "await_marker",
+                                      "refuse_to_finish", "log", NULL}},
     {"at", TB_OPT_INT, TB_OPT_REQUIRED, offsetof(options, at), "The value at which it does."},
     {"marker", TB_OPT_STRING, 0, offsetof(options, marker),
      "Do it only if this file is new, and write the process id there."},
@@ -105,7 +106,6 @@ static int recurse(volatile const char *caller) // NOLINT(misc-no-recursion)
 
 static tb_status fault_process(void *self, tb_context *ctx, tb_value row, tb_error *err)
 {
-    (void)self;
     const options *given = ctx->options;
     if (number_in(row) != given->at ||
         (given->marker && !leave_mark(given->marker, O_EXCL, getpid())))
@@ -137,13 +137,23 @@ static tb_status fault_process(void *self, tb_context *ctx, tb_value row, tb_err
         while (access(given->other_marker, F_OK) != 0)
             usleep(10000);
         break;
+    case REFUSE_TO_FINISH:
+        *(bool *)self = true;
+        break;
     default:
         tb_log(ctx->host, TB_LOG_WARNING, "saw \xff%ld", (long)given->at);
     }
     return tb_emit(ctx, row, err);
 }
 
-static const tb_dofn fault_dofn = {sizeof(tb_dofn), "Misbehave", .process = fault_process};
+static tb_status fault_finish(void *refuses, tb_context *ctx, tb_error *err)
+{
+    (void)ctx;
+    return *(bool *)refuses ? tb_error_set(err, TB_INVALID, "it will not finish") : TB_OK;
+}
+
+static const tb_dofn fault_dofn = {sizeof(tb_dofn), "Misbehave", sizeof(bool),
+                                   .process = fault_process, .finish_bundle = fault_finish};
 
 static tb_status fault_expand(tb_graph *graph, tb_error *err)
 {

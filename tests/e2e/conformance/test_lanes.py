@@ -2,7 +2,6 @@
 
 import contextlib
 import random
-import sqlite3
 
 import apache_beam as beam
 import pytest
@@ -112,9 +111,7 @@ def test_a_failed_lane_stops_a_stuck_one_and_gives_the_cause(
 
 
 def test_a_lane_that_fails_as_it_finishes_stops_a_stuck_one(runner, two_cores, tmp_path):
-    path, first, second = tmp_path / "data.db", tmp_path / "first", tmp_path / "second"
-    with contextlib.closing(sqlite3.connect(path)) as database:
-        database.execute("CREATE TABLE t (value BIGINT CHECK (value < 0), padding TEXT)")
+    first, second = tmp_path / "first", tmp_path / "second"
 
     def build(p):
         rows = (
@@ -122,10 +119,9 @@ def test_a_lane_that_fails_as_it_finishes_stops_a_stuck_one(runner, two_cores, t
             | wait_at(two_cores, LATE, first, second)
             | "Stuck" >> call(two_cores, "fault", how="hang", at=LAST, marker=second)
         )
-        rows | "Write" >> two_cores.transform("write_sql", url=f"sqlite:///{path}", table="t")
-        return rows
+        return rows | "Failing" >> call(two_cores, "fault", how="refuse_to_finish", at=LATE)
 
-    with pytest.raises(RuntimeError, match="CHECK constraint failed"):
+    with pytest.raises(RuntimeError, match="it will not finish"):
         runner.run(build)
 
 

@@ -41,9 +41,9 @@ class Disk:
 
 
 @pytest.fixture
-def disk(request, probe_plugin, tmp_path):
-    """It is also the service's TMPDIR, unless the parameter is False."""
-    env = {"TMPDIR": tmp_path} if getattr(request, "param", True) else {}
+def disk(probe_plugin, tmp_path):
+    """It is also the service's TMPDIR."""
+    env = {"TMPDIR": tmp_path}
     mount = f'mount -t tmpfs -o size={DISK_BYTES} small "$0" && exec "$@"'
     under = [*support.unshared("--mount"), "sh", "-c", mount, tmp_path]
     with support.serve("--plugin", probe_plugin, under=under, env=env) as service:
@@ -102,16 +102,15 @@ def test_a_delta_commit_with_no_room_leaves_no_log_entry(runner, disk):
 
 
 @pytest.mark.parametrize(
-    ("disk", "reason"),
-    [(True, f"temporary file in .*{FULL}"), (False, "database or disk is full")],
-    ids=["while spooling", "while inserting"],
-    indirect=["disk"],
+    ("count", "reason"),
+    [(TOO_MANY, f"cannot stage rows in .*{FULL}"), (TOO_MANY // 2, "database or disk is full")],
+    ids=["while staging", "while inserting"],
 )
-def test_sqlite_keeps_its_rows(runner, disk, tmp_path_factory, reason):
+def test_sqlite_keeps_its_rows(runner, disk, tmp_path_factory, count, reason):
     options = {"url": f"sqlite:///{disk.path}/data.db", "table": "noise"}
     disk.write(runner, FITS, "write_sql", mode="create", **options)
     with pytest.raises(RuntimeError, match=reason):
-        disk.write(runner, TOO_MANY, "write_sql", mode="append", **options)
+        disk.write(runner, count, "write_sql", mode="append", **options)
     assert names_in(disk.seen) == ["data.db"]
     database = sqlite3.connect(shutil.copy(disk.seen / "data.db", tmp_path_factory.mktemp("copy")))
     assert database.execute("SELECT count(*) FROM noise").fetchall() == [(FITS,)]

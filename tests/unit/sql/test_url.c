@@ -22,6 +22,16 @@ static void every_part_is_decoded(void **state)
     assert_string_equal(url.password, "x");
 }
 
+static void several_hosts_become_libpqs_lists(void **state)
+{
+    tb_error err;
+    tb_sql_url url;
+    assert_ok(tb_sql_url_parse("postgresql://me@a:1,[::1],%2Frun:3/db", *state, &url, &err));
+    assert_string_equal(url.host, "a,::1,/run");
+    assert_string_equal(url.port, "1,,3");
+    assert_fails(tb_sql_url_parse("postgresql://a:1,b:x/db", *state, &url, &err), "not a number");
+}
+
 static void a_bad_url_is_never_quoted(void **state)
 {
     (void)state;
@@ -31,6 +41,7 @@ static void a_bad_url_is_never_quoted(void **state)
                           "mysql://me:a/hunter2@h",
                           "mysql://h?password=a@hunter2",
                           "mysql://h?hunter2",
+                          "mysql://me:hunter2@a,b",
                           "sqlite://hunter2"};
     for (size_t i = 0; i < TB_COUNT(urls); i++) {
         tb_error err;
@@ -59,6 +70,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         arena_test(every_part_is_decoded),
+        arena_test(several_hosts_become_libpqs_lists),
         cmocka_unit_test(a_bad_url_is_never_quoted),
         cmocka_unit_test(table_names_are_quoted_part_by_part),
     };
