@@ -14,7 +14,10 @@ tb_status tb_sql_check_keys(tb_sql_target *target, const char *const *tables, si
                             tb_error *err)
 {
     tb_buffer text = {0};
-    tb_sql_target_write_column(target, "SELECT ", target->key_fields[0], &text);
+    /* MySQL sorts ten times faster than it fills the table that it would otherwise group in. */
+    const char *select =
+        target->db.driver == &tb_mysql_driver ? "SELECT SQL_BIG_RESULT " : "SELECT ";
+    tb_sql_target_write_column(target, select, target->key_fields[0], &text);
     tb_buffer_printf(&text, " FROM (");
     /* SQLite's copy of a column loses its collation, and a union has that of its first part. */
     if (target->db.driver == &tb_sqlite_driver) {

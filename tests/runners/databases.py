@@ -10,7 +10,14 @@ from pathlib import Path
 
 import psycopg
 
-from runners.processes import LOOPBACK, free_port, from_conda_forge, output_of, running, scratch_folder
+from runners.processes import (
+    LOOPBACK,
+    free_port,
+    from_conda_forge,
+    output_of,
+    running,
+    scratch_folder,
+)
 
 USER = "tiebeam"
 PASSWORD = "s3cr3t-pass"

@@ -38,6 +38,7 @@ static const char *const reader_setup[] = {
 
 static const char *const writer_setup[] = {
     COMMON_VARIABLES ", default_storage_engine = InnoDB, default_tmp_storage_engine = InnoDB, "
+                     "max_sort_length = 8192, " /* So that long keys are sorted whole. */
                      "sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'",
     NULL,
 };

@@ -45,7 +45,9 @@ class Database:
     def tables(self):
         if self.kind == "sqlite":
             return {name for (name,) in self.execute("SELECT name FROM sqlite_master")}
-        return {name for (name,) in self.execute("SELECT table_name FROM information_schema.tables")}
+        return {
+            name for (name,) in self.execute("SELECT table_name FROM information_schema.tables")
+        }
 
     def staged(self):
         """The names of write_sql's staging tables or files."""
@@ -65,7 +67,9 @@ def postgres():
 def connect_to_mysql(url, **options):
     parts = urllib.parse.urlsplit(url)
     login = {"user": parts.username, "password": parts.password, "database": "tests"}
-    return pymysql.connect(host=parts.hostname, port=parts.port, autocommit=True, **login, **options)
+    return pymysql.connect(
+        host=parts.hostname, port=parts.port, autocommit=True, **login, **options
+    )
 
 
 @pytest.fixture(scope="session")
@@ -78,7 +82,10 @@ def mariadb():
 @pytest.fixture(scope="session")
 def mysql():
     program = databases.mysql_program() or support.missing("MySQL needs micromamba")
-    with databases.mysql(program) as url, connect_to_mysql(url, ssl={"check_hostname": False}) as db:
+    with (
+        databases.mysql(program) as url,
+        connect_to_mysql(url, ssl={"check_hostname": False}) as db,
+    ):
         yield Database("mysql", url, db)
 
 

@@ -7,7 +7,10 @@ import support
 
 
 def settings(options):
-    return [f"{name}={json.dumps(value) if isinstance(value, bool) else value}" for name, value in options.items()]
+    return [
+        f"{name}={json.dumps(value) if isinstance(value, bool) else value}"
+        for name, value in options.items()
+    ]
 
 
 def new_name():

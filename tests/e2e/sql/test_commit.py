@@ -89,7 +89,9 @@ def test_a_bundle_that_fails_takes_its_staged_rows_along(runner, service, databa
 
 
 def test_what_a_failed_job_staged_is_removed_when_it_is_old(runner, service, database):
-    old, recent = (f"tiebeam_staging_{int(time.time()) - age}_{'0' * 16}" for age in (200_000, 9000))
+    old, recent = (
+        f"tiebeam_staging_{int(time.time()) - age}_{'0' * 16}" for age in (200_000, 9000)
+    )
     for name in (old, recent):
         if database.kind == "sqlite":
             Path(f"{database.url.removeprefix('sqlite:///')}-{name}").touch()

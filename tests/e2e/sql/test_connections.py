@@ -46,7 +46,9 @@ def test_what_a_mode_must_refuse(mysql, authority, tmp_path, settings, message):
     stranger = tmp_path / "other.pem"
     if "stranger" in settings:
         files = ["-keyout", tmp_path / "key.pem", "-out", stranger]
-        output_of("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=x", *files)
+        output_of(
+            "openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=x", *files
+        )
     url = f"{mysql.url}?{settings.format(authority=authority, stranger=stranger)}"
     assert re.search(message, refusal(url, query="SELECT 1 AS n"))
 
@@ -96,7 +98,9 @@ def test_a_killed_query_gives_the_reason(server):
     with concurrent.futures.ThreadPoolExecutor() as pool:
         result = pool.submit(refusal, server.url, query=query)
         if server.kind == "postgres":
-            sessions = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND query ~ %s"
+            sessions = (
+                "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND query ~ %s"
+            )
             kill, reason = "SELECT pg_cancel_backend(%s)", "canceling statement"
         else:
             sessions = (

@@ -36,7 +36,15 @@ MIN, MAX = -(2**63), 2**63 - 1
 def test_integer_ranges(runner, service, database, keys, options, partitions):
     rows = [(key,) for key in keys]
     table = database.table("k BIGINT", rows)
-    found, sizes = read(runner, service, database, table=table, partition_column="k", **options, **in_ranges(database))
+    found, sizes = read(
+        runner,
+        service,
+        database,
+        table=table,
+        partition_column="k",
+        **options,
+        **in_ranges(database),
+    )
     support.assert_same_rows(found, rows)
     assert sizes.count == partitions
 
@@ -44,7 +52,9 @@ def test_integer_ranges(runner, service, database, keys, options, partitions):
 def test_an_outlier_does_not_unbalance_the_primary_key(runner, service, database):
     rows = [(key,) for key in [*range(1, 1000), 10**12]]
     table = database.table("k BIGINT PRIMARY KEY", rows)
-    found, sizes = read(runner, service, database, table=table, num_partitions=4, **in_ranges(database))
+    found, sizes = read(
+        runner, service, database, table=table, num_partitions=4, **in_ranges(database)
+    )
     support.assert_same_rows(found, rows)
     assert (sizes.count, sizes.max) == (4, 250)
 
@@ -79,7 +89,14 @@ def test_other_types_keep_their_values(database, monkeypatch, column, values, st
     rows = [[value] for value in [*values, None]]
     options = {"lower_bound": values[0]} if stepped else {}
     table = database.table(f"k {column}", rows)
-    found = preview(database, table=table, partition_column="k", num_partitions=3, **options, **in_ranges(database))
+    found = preview(
+        database,
+        table=table,
+        partition_column="k",
+        num_partitions=3,
+        **options,
+        **in_ranges(database),
+    )
     support.assert_same_rows(map(tuple, found), map(tuple, rows))
 
 

@@ -118,7 +118,9 @@ def test_postgres_enums_and_domains(postgres):
     assert sorted(rows) == [["a", 1], ["b", 2], ["z", 3]]
 
 
-@pytest.mark.parametrize(("name", "cases"), [("mariadb", MARIADB), ("mysql", MYSQL), ("sqlite", SQLITE)])
+@pytest.mark.parametrize(
+    ("name", "cases"), [("mariadb", MARIADB), ("mysql", MYSQL), ("sqlite", SQLITE)]
+)
 def test_declared_columns(request, name, cases):
     database = request.getfixturevalue(name)
     table = database.table(", ".join(f"c{i} {case[0]}" for i, case in enumerate(cases)))

@@ -134,7 +134,7 @@ def test_an_index_on_a_prefix_is_no_key_to_upsert_on(runner, service, mariadb):
 def test_a_decimal_with_no_precision_is_not_rounded(runner, service, mariadb):
     sink = service.transform("write_sql", url=mariadb.url, table=new_name(), mode="create")
     rows = [(decimal.Decimal("1e-31"),)]
-    with pytest.raises(Exception, match="field 'd': .* would be rounded"):
+    with pytest.raises(Exception, match=r"field 'd': .* would be rounded"):
         runner.run(lambda p: support.typed_rows(p, {"d": decimal.Decimal}, rows) | sink)
 
 
