@@ -107,6 +107,18 @@ python_environment() {
   ln -sf ../../build/bin/tiebeam .venv/bin/tiebeam
 }
 
+# The newest Beam, beside that of .venv, whose dependencies it uses. The package's patches are
+# tested on both.
+newest_beam() {
+  local folder=.venv/newest-beam
+  ! cmp -s scripts/requirements-newest-beam.txt $folder/requirements.txt || return 0
+  say "Installing the newest Beam in $folder"
+  rm -rf $folder
+  quietly .venv/bin/pip install --disable-pip-version-check --no-deps --no-compile \
+    --target $folder -r scripts/requirements-newest-beam.txt
+  cp scripts/requirements-newest-beam.txt $folder/requirements.txt
+}
+
 # [only_targets=NAMES] cmake_build FOLDER CMAKE_ARGUMENT...: the arguments apply when the folder is
 # first configured.
 cmake_build() {

@@ -29,6 +29,7 @@ suite() {
   case $1 in
     python)
       build_sanitized
+      newest_beam
       TIEBEAM_BINARY=${TIEBEAM_BINARY:-build-asan/bin/tiebeam} run_pytest "${plain_folders[@]}" \
         --numprocesses=auto
       ;;

@@ -14,7 +14,8 @@ static tb_status discover(void *self, tb_bytes request, tb_rpc_call *call, tb_er
 {
     (void)request;
     tb_buffer response = {0};
-    tb_discover(((const tb_expander *)self)->registry, &response);
+    bool for_python = tb_rpc_agent_mentions(call, "grpc-python");
+    tb_discover(((const tb_expander *)self)->registry, for_python, &response);
     return tb_rpc_send_take(call, &response, err);
 }
 

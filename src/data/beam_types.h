@@ -12,7 +12,6 @@
 #define TB_MICROS_INSTANT_URN "beam:logical_type:micros_instant:v1"
 #define TB_MILLIS_INSTANT_URN "beam:logical_type:millis_instant:v1"
 #define TB_TIMESTAMP_URN "beam:logical_type:timestamp:v1"
-#define TB_PYTHON_ANY_URN "beam:logical:pythonsdk_any:v1"
 
 /* Indexed by Beam's AtomicType. */
 extern const tb_kind tb_atomic_kinds[BEAM__ATOMIC_TYPE__BYTES + 1];

@@ -9,6 +9,7 @@ typedef enum tb_spelling {
     TB_SPELT_ITERABLE,   /* An ARRAY that Beam calls ITERABLE. */
     TB_SPELT_MILLIS,     /* A TIMESTAMP as eight bytes of milliseconds. */
     TB_SPELT_SUBSECONDS, /* A TIMESTAMP as seconds, and `digits` digits of a second. */
+    TB_SPELT_PYTHON_ANY, /* See python_any.h. */
 } tb_spelling;
 
 struct tb_type_origin {

@@ -4,6 +4,7 @@
 
 #include "data/beam_types.h"
 #include "data/origin.h"
+#include "data/python_any.h"
 #include "data/wire.h"
 
 static tb_status decode_value(const tb_type *type, tb_bytes *in, tb_arena *arena, tb_value *out,
@@ -188,6 +189,8 @@ static tb_status decode_value(const tb_type *type, tb_bytes *in, tb_arena *arena
     case TB_MAP:
         return decode_container(type, in, arena, out, err);
     case TB_ROW:
+        if (tb_type_spelling(type) == TB_SPELT_PYTHON_ANY)
+            return tb_python_any_decode(in, arena, out, err);
         return tb_row_decode(type, in, arena, out, err);
     default:
         return read_plain(type->kind, in, out) ? TB_OK : truncated(err);

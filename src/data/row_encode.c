@@ -12,8 +12,16 @@ static tb_status encode_timestamp(const tb_type *type, int64_t micros, tb_buffer
                                   tb_error *err)
 {
     tb_spelling spelling = tb_type_spelling(type);
+    int digits = spelling == TB_SPELT_MILLIS       ? 3
+                 : spelling == TB_SPELT_SUBSECONDS ? type->origin->digits
+                                                   : 6;
+    if (digits < 6 && micros % (int64_t)tb_power_of_ten(6 - digits))
+        return tb_error_set(err, TB_INVALID,
+                            "a timestamp has more than the %d digits of a second that its SDK's "
+                            "type holds; round it with date_trunc",
+                            digits);
     if (spelling == TB_SPELT_MILLIS) {
-        tb_wire_write_instant(out, micros / 1000 - (micros % 1000 < 0));
+        tb_wire_write_instant(out, micros / 1000);
         return TB_OK;
     }
     /* The fraction is never negative. */

@@ -8,6 +8,10 @@
 TB_MUST_CHECK tb_status tb_schema_from_beam(tb_bytes schema, tb_arena *arena, tb_type *row,
                                             tb_error *err);
 
+/* The same, but it also takes Python's Any: see python_any.h. */
+TB_MUST_CHECK tb_status tb_options_schema_from_beam(tb_bytes schema, tb_arena *arena, tb_type *row,
+                                                    tb_error *err);
+
 /* The schema's id is a UUID derived from its fields, so equal rows give equal bytes. */
 TB_MUST_CHECK tb_status tb_schema_to_beam(const tb_type *row, tb_arena *arena, tb_bytes *schema,
                                           tb_error *err);

@@ -3,6 +3,7 @@
 #include "data/beam_types.h"
 #include "data/origin.h"
 #include "data/proto.h"
+#include "data/python_any.h"
 #include "data/type.h"
 
 enum {
@@ -14,6 +15,7 @@ typedef struct reader {
     tb_arena *arena;   /* For the result. */
     tb_arena messages; /* For what it is read from. */
     int depth;
+    bool takes_any;
     size_t field_count;
     tb_error *err;
 } reader;
@@ -137,7 +139,12 @@ static tb_status read_logical(reader *r, const Beam__LogicalType *logical, tb_ty
 {
     if (read_own_logical(r, logical, out))
         return TB_OK;
-    if (strcmp(logical->urn, TB_PYTHON_ANY_URN) == 0)
+    bool is_any = strcmp(logical->urn, TB_PYTHON_ANY_URN) == 0;
+    if (is_any && r->takes_any) {
+        *out = tb_python_any_type;
+        return TB_OK;
+    }
+    if (is_any)
         return tb_error_set(r->err, TB_UNSUPPORTED,
                             "its type is Any, which only Python can decode; declare a type for it, "
                             "as in beam.Row(n=int(n)) or a NamedTuple");
@@ -206,10 +213,19 @@ static tb_status read_type(reader *r, ProtobufCBinaryData bytes, tb_type *out)
     return status;
 }
 
-tb_status tb_schema_from_beam(tb_bytes schema, tb_arena *arena, tb_type *row, tb_error *err)
+static tb_status read_schema(reader r, tb_bytes schema, tb_type *row)
 {
-    reader r = {.arena = arena, .err = err};
     tb_status status = read_row(&r, tb_proto_data(schema), row);
     tb_arena_deinit(&r.messages);
-    return status == TB_OK ? tb_type_check(row, err) : status;
+    return status == TB_OK ? tb_type_check(row, r.err) : status;
+}
+
+tb_status tb_schema_from_beam(tb_bytes schema, tb_arena *arena, tb_type *row, tb_error *err)
+{
+    return read_schema((reader){.arena = arena, .err = err}, schema, row);
+}
+
+tb_status tb_options_schema_from_beam(tb_bytes schema, tb_arena *arena, tb_type *row, tb_error *err)
+{
+    return read_schema((reader){.arena = arena, .takes_any = true, .err = err}, schema, row);
 }

@@ -146,6 +146,16 @@ TB_MUST_CHECK tb_status tb_step_window(const tb_place *place, const char *name, 
 TB_MUST_CHECK tb_status tb_coder_id(tb_subgraph *subgraph, const tb_type *type, char **out,
                                     tb_error *err);
 
+/* callers.c */
+
+bool tb_caller_is_python(const tb_place *place);
+
+/* Replace an input from the caller, or an output for it, if its SDK could change the values. */
+TB_MUST_CHECK tb_status tb_caller_take(const tb_place *place, const Beam__ExpansionRequest *request,
+                                       tb_node **input, tb_error *err);
+TB_MUST_CHECK tb_status tb_caller_give(const tb_place *place, const Beam__ExpansionRequest *request,
+                                       tb_node **output, tb_error *err);
+
 /* inputs.c */
 
 /* Gives a node for each of the entry's inputs, from the caller's transform and components. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "data/python_any.h"
 #include "data/schema.h"
 #include "expansion/expansion.h"
 #include "expansion/messages.h"
@@ -116,8 +117,41 @@ static char *content_uuid(tb_draft *draft, const Beam__Schema *schema)
                          hash.low64 >> 52, hash.low64 & 0xffffffffffff);
 }
 
-static tb_status describe(tb_draft *draft, const tb_entry *entry, Beam__SchemaTransformConfig *out,
-                          tb_error *err)
+/* The types that Python would force a value into: see python_any.h. */
+static bool python_coerces(const tb_option *option)
+{
+    return option->type == TB_OPT_STRINGS || option->type == TB_OPT_BOOL ||
+           option->type == TB_OPT_INT || option->type == TB_OPT_MAYBE_INT;
+}
+
+/* Makes the field a row of one Any, whose representation is the type that the field had. */
+static void wrap_in_any(tb_draft *draft, const tb_option *option, Beam__Field *field)
+{
+    Beam__LogicalType any = BEAM__LOGICAL_TYPE__INIT;
+    any.urn = TB_PYTHON_ANY_URN;
+    any.representation = field->type;
+    Beam__FieldType type = BEAM__FIELD_TYPE__INIT;
+    type.type_info_case = BEAM__FIELD_TYPE__TYPE_INFO_LOGICAL_TYPE;
+    type.logical_type = &any;
+
+    Beam__Field only = BEAM__FIELD__INIT, *fields = &only;
+    only.name = "value";
+    only.type = tb_draft_pack(draft, &type);
+    Beam__Schema schema = BEAM__SCHEMA__INIT;
+    schema.fields = &fields;
+    schema.n_fields = 1;
+    schema.id = content_uuid(draft, &schema);
+
+    Beam__RowType row = BEAM__ROW_TYPE__INIT;
+    row.schema = tb_draft_pack(draft, &schema);
+    type.type_info_case = BEAM__FIELD_TYPE__TYPE_INFO_ROW_TYPE;
+    type.row_type = &row;
+    type.nullable = !(option->flags & TB_OPT_REQUIRED);
+    field->type = tb_draft_pack(draft, &type);
+}
+
+static tb_status describe(tb_draft *draft, const tb_entry *entry, bool for_python,
+                          Beam__SchemaTransformConfig *out, tb_error *err)
 {
     tb_type type;
     tb_bytes plain;
@@ -126,8 +160,12 @@ static tb_status describe(tb_draft *draft, const tb_entry *entry, Beam__SchemaTr
     Beam__Schema *schema = tb_proto_unpack(&beam__schema__descriptor, plain, draft->arena);
     if (!schema)
         return tb_error_nomem(err);
-    for (size_t i = 0; i < entry->option_count; i++)
-        describe_option(draft, &entry->transform.options[i], schema->fields[i]);
+    for (size_t i = 0; i < entry->option_count; i++) {
+        const tb_option *option = &entry->transform.options[i];
+        describe_option(draft, option, schema->fields[i]);
+        if (for_python && python_coerces(option))
+            wrap_in_any(draft, option, schema->fields[i]);
+    }
     describe_inputs(draft, entry, schema, out);
     schema->id = content_uuid(draft, schema);
 
@@ -139,26 +177,26 @@ static tb_status describe(tb_draft *draft, const tb_entry *entry, Beam__SchemaTr
     return TB_OK;
 }
 
-static tb_status describe_all(tb_draft *draft, const tb_registry *registry,
+static tb_status describe_all(tb_draft *draft, const tb_registry *registry, bool for_python,
                               Beam__DiscoverSchemaTransformResponse *out, tb_error *err)
 {
     const tb_entry *entry;
     for (size_t i = 0; (entry = tb_registry_entry(registry, i)); i++) {
         Beam__SchemaTransformConfig config = BEAM__SCHEMA_TRANSFORM_CONFIG__INIT;
-        TB_TRY(describe(draft, entry, &config, err));
+        TB_TRY(describe(draft, entry, for_python, &config, err));
         tb_draft_put(draft, out, "schema_transform_configs", entry->urn,
                      tb_draft_keep(draft, &config));
     }
     return tb_draft_check(draft, err);
 }
 
-void tb_discover(const tb_registry *registry, tb_buffer *response)
+void tb_discover(const tb_registry *registry, bool for_python, tb_buffer *response)
 {
     tb_arena arena = {0};
     tb_draft draft = {&arena};
     tb_error err;
     Beam__DiscoverSchemaTransformResponse message = BEAM__DISCOVER_SCHEMA_TRANSFORM_RESPONSE__INIT;
-    if (describe_all(&draft, registry, &message, &err) != TB_OK) {
+    if (describe_all(&draft, registry, for_python, &message, &err) != TB_OK) {
         message.n_schema_transform_configs = 0;
         message.error = err.message;
     }

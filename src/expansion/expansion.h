@@ -16,7 +16,8 @@ typedef struct tb_expander {
  * response's `error`, and its kind is returned; only a lack of memory shows in tb_buffer_check. */
 tb_status tb_expand(const tb_expander *expander, tb_bytes request, tb_buffer *response);
 
-/* Appends a DiscoverSchemaTransformResponse, and fails in the same way. */
-void tb_discover(const tb_registry *registry, tb_buffer *response);
+/* Appends a DiscoverSchemaTransformResponse, and fails in the same way. Python is given other
+ * types for some options, so that it sends them as they were written. */
+void tb_discover(const tb_registry *registry, bool for_python, tb_buffer *response);
 
 #endif

@@ -114,6 +114,7 @@ tb_status tb_inputs_connect(tb_frame *root, const Beam__ExpansionRequest *reques
             if (status != TB_OK)
                 return tb_error_wrap(err, status, "input '%s'", tag);
             tb_draft_put(draft, root->place.composite, "inputs", given->inputs[i]->key, id);
+            TB_TRY(tb_caller_take(&root->place, request, &nodes[position], err));
         }
         if (!nodes[position] && !entry->input_is_optional[position])
             return tb_error_set(err, TB_INVALID, "the input '%s' is missing", tag);

@@ -69,12 +69,6 @@ static tb_status honour_coder_request(tb_frame *root, const Beam__Components *co
     return tb_step_identity(&root->place, "Recode", output->node, coder, &output->node, err);
 }
 
-/* Only Python's namespaces begin so. Java's have a capital, and Go's are random letters. */
-static bool caller_is_python(const Beam__ExpansionRequest *request)
-{
-    return strncmp(request->namespace_, "external_", strlen("external_")) == 0;
-}
-
 tb_status tb_outputs_publish(tb_frame *root, const Beam__ExpansionRequest *request, tb_error *err)
 {
     for (size_t i = 0; i < request->n_output_coder_requests; i++) {
@@ -86,8 +80,9 @@ tb_status tb_outputs_publish(tb_frame *root, const Beam__ExpansionRequest *reque
     }
 
     for (tb_output *output = root->outputs; output; output = output->next) {
-        if (caller_is_python(request))
+        if (tb_caller_is_python(&root->place))
             TB_TRY(tb_python_check_names(&output->node->collection.type, err));
+        TB_TRY(tb_caller_give(&root->place, request, &output->node, err));
         /* Python and Java give an output a coder id of their own, which would then differ from the
          * one on the other side of the runner's step. */
         if (output->node->meets_runner_step)

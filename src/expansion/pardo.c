@@ -5,6 +5,7 @@
 
 /* A ParDo under construction. */
 typedef struct pardo {
+    const tb_place *parent;
     tb_place place;
     const tb_node *input;
     const tb_par_do_spec *spec;
@@ -160,6 +161,9 @@ static tb_status add_side_input(pardo *step, uint32_t index, tb_leaf_side *out, 
     const tb_side_spec *spec = &step->spec->side_inputs[index];
     tb_node *side;
     TB_TRY(tb_node_find(step->place.frame->build, spec->collection, &side, err));
+    /* The caller's own stage may run many times: see settle_outputs. */
+    if (side->is_callers && !side->collection.unbounded && tb_caller_is_python(step->parent))
+        TB_TRY(tb_step_identity(step->parent, "Side", side, NULL, &side, err));
     *out = (tb_leaf_side){side->collection.type, side->windowing.fn, spec->multimap};
     if (spec->multimap && !tb_always_has_key(&out->type))
         return tb_error_set(err, TB_INVALID, "a multimap needs KV elements that are never null");
@@ -295,11 +299,29 @@ static tb_status add_requirements(pardo *step, tb_error *err)
     return tb_coder_id(subgraph, &restriction, &step->payload.restriction_coder_id, err);
 }
 
+/* FnApiRunner runs a stage again for its timers, and each time stores all of its output so far in
+ * any side input that it feeds. What follows a shuffle runs once. */
+static tb_status settle_outputs(const tb_place *place, tb_node **main, tb_error *err)
+{
+    tb_output *settled = NULL;
+    for (const tb_output *output = (*main)->siblings; output; output = output->next) {
+        tb_node *node;
+        TB_TRY(tb_step_reshuffle(place, "Settle", output->node, &node, err));
+        tb_outputs_add(tb_place_draft(place), &settled, output->tag, node);
+    }
+    if (!settled)
+        return tb_error_nomem(err);
+    *main = settled->node;
+    (*main)->siblings = settled;
+    return TB_OK;
+}
+
 tb_status tb_step_pardo(const tb_place *place, const char *name, tb_node *input,
                         const tb_par_do_spec *spec, tb_node **out, tb_error *err)
 {
     const tb_frame *frame = place->frame;
-    pardo step = {.input = input, .spec = spec, .payload = BEAM__PAR_DO_PAYLOAD__INIT};
+    pardo step = {
+        .parent = place, .input = input, .spec = spec, .payload = BEAM__PAR_DO_PAYLOAD__INIT};
     TB_TRY(find_dofn(frame->entry, spec, &step.dofn, err));
     const char *problem = misuse(spec, step.dofn, input);
     if (problem)
@@ -326,5 +348,8 @@ tb_status tb_step_pardo(const tb_place *place, const char *name, tb_node *input,
     TB_TRY(add_parts(&step, err));
     TB_TRY(add_requirements(&step, err));
     tb_display_options(frame, step.place.composite);
-    return finish(&step.place, TB_DOFN_URN, &step.leaf, &step.payload, err);
+    TB_TRY(finish(&step.place, TB_DOFN_URN, &step.leaf, &step.payload, err));
+    bool may_rerun =
+        spec->timer_count && !input->collection.unbounded && tb_caller_is_python(place);
+    return may_rerun ? settle_outputs(place, out, err) : TB_OK;
 }

@@ -82,7 +82,7 @@ static tb_status decode_config(const sent_call *call, tb_arena *arena, tb_config
         return tb_error_set(err, TB_UNSUPPORTED, "they are larger than %d MiB",
                             MAX_OPTIONS_BYTES >> 20);
     tb_bytes rest = call->row;
-    TB_TRY(tb_schema_from_beam(call->schema, arena, &out->type, err));
+    TB_TRY(tb_options_schema_from_beam(call->schema, arena, &out->type, err));
     if (count_repeated_fields(&out->type, false) * (rest.size / 2) > MAX_OPTION_VALUES)
         return tb_error_set(err, TB_UNSUPPORTED, "no option is a list or a map of rows");
     if (out->type.field_count || rest.size)

@@ -1,6 +1,7 @@
 #include "plugin/options.h"
 
 #include "base/names.h"
+#include "data/python_any.h"
 #include "data/type.h"
 #include "plugin/option_value.h"
 #include "plugin/secrets.h"
@@ -103,14 +104,16 @@ tb_status tb_options_check(const tb_entry *entry, const tb_config *given, tb_are
     TB_TRY(start_config(entry, arena, &checked, &values, err));
 
     for (uint32_t i = 0; i < given->type.field_count; i++) {
-        /* A newer shim sends the options that it does not use as nulls, known here or not. */
-        if (given->row.items[i].is_null)
-            continue;
         const tb_field *field = &given->type.fields[i];
+        const tb_type *type = &field->type;
+        tb_value value = given->row.items[i];
+        tb_python_any_unwrap(&type, &value);
+        /* A newer shim sends the options that it does not use as nulls, known here or not. */
+        if (value.is_null)
+            continue;
         size_t at;
         TB_TRY(find_option(&checked.type, field->name, arena, &at, err));
-        tb_status status = tb_option_accept(&options[at], &field->type, given->row.items[i], arena,
-                                            &values[at], err);
+        tb_status status = tb_option_accept(&options[at], type, value, arena, &values[at], err);
         TB_TRY(in_option(&options[at], status, err));
     }
     for (size_t i = 0; i < entry->option_count; i++) {

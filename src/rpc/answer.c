@@ -95,3 +95,14 @@ void tb_rpc_finish(tb_rpc_call *call, tb_status status, const tb_error *cause)
     grpc_slice_unref(details);
     tb_rpc_await_hang_up(call, PATIENCE_MS);
 }
+
+bool tb_rpc_agent_mentions(const tb_rpc_call *call, const char *text)
+{
+    for (size_t i = 0; i < call->headers.count; i++) {
+        const grpc_metadata *header = &call->headers.metadata[i];
+        if (grpc_slice_str_cmp(header->key, "user-agent") == 0)
+            return memmem(GRPC_SLICE_START_PTR(header->value), GRPC_SLICE_LENGTH(header->value),
+                          text, strlen(text)) != NULL;
+    }
+    return false;
+}

@@ -19,6 +19,9 @@ typedef struct tb_rpc_method {
 void tb_rpc_set_outcome(tb_rpc_call *call, tb_rpc_outcome outcome);
 tb_rpc_outcome tb_rpc_outcome_of(tb_status status);
 
+/* For a handler: whether the caller's user-agent header holds that text. */
+bool tb_rpc_agent_mentions(const tb_rpc_call *call, const char *text);
+
 /* For a handler: whether the caller hangs up within that time. */
 bool tb_rpc_await_hang_up(tb_rpc_call *call, int64_t timeout_ms);
 

@@ -94,7 +94,7 @@ class Runner:
     def pipeline(self, **options):
         """A new pipeline. The keywords are Beam's pipeline options."""
         # Not at the top, since a stock Python worker loads this module too.
-        import tiebeam.timed_flush  # noqa: F401
+        import tiebeam.patches  # noqa: F401
 
         if self.endpoint is None:
             return beam.Pipeline(FnApiRunner(), PipelineOptions([], **options))

@@ -4,7 +4,7 @@ with beam.Pipeline() as p:
     p | tiebeam.ReadCsv("events/*.csv") | tiebeam.Filter("clicked") | beam.Map(print)
 """
 
-from tiebeam import timed_flush as _timed_flush  # noqa: F401
+from tiebeam import patches as _patches  # noqa: F401
 from tiebeam import transforms
 from tiebeam.errors import TiebeamError
 from tiebeam.precompiled import Precompiled

@@ -110,12 +110,20 @@ def _notes(schema_or_field: Any) -> dict[str, Any]:
     return {note.name: _field_value(note.value) for note in schema_or_field.options}
 
 
+def _declared_type(field_type: Any) -> Any:
+    """For stock Python, the service wraps some types in a row of one Any."""
+    fields = field_type.row_type.schema.fields
+    is_wrapped = len(fields) == 1 and fields[0].type.HasField("logical_type")
+    return fields[0].type.logical_type.representation if is_wrapped else field_type
+
+
 def _option(field: Any) -> Option:
     notes = _notes(field)
-    compound = _COMPOUND_KINDS.get(field.type.WhichOneof("type_info"))
+    declared = _declared_type(field.type)
+    compound = _COMPOUND_KINDS.get(declared.WhichOneof("type_info"))
     return Option(
         name=field.name,
-        kind=compound or _ATOMIC_KINDS[field.type.atomic_type],
+        kind=compound or _ATOMIC_KINDS[declared.atomic_type],
         doc=field.description,
         required=not field.type.nullable,
         is_path=notes.get("tiebeam:path", False),

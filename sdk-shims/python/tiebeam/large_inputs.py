@@ -8,14 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from apache_beam.runners.worker import data_plane
-
 PIECE_BYTES = 1 << 20
-
-
-def keep_pieces_apart() -> None:
-    """Beam would join waiting pieces into 10 MiB, which no longer stay in the processor's cache."""
-    data_plane._DEFAULT_SIZE_FLUSH_THRESHOLD = PIECE_BYTES
 
 
 def drained_if_abandoned(messages: Iterator[Any]) -> Iterator[Any]:

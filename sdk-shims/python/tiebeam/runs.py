@@ -8,8 +8,8 @@ from apache_beam.portability import common_urns
 
 from tiebeam.errors import TiebeamError
 from tiebeam.lost_workers import LOST_WORKER, is_lost_worker
+from tiebeam.patches.runner import handle_workers
 from tiebeam.run_ids import name_runs
-from tiebeam.worker_handler import handle_workers
 
 _Observer = Callable[[Any], None]
 _observers: "weakref.WeakKeyDictionary[Any, set[_Observer]]" = weakref.WeakKeyDictionary()

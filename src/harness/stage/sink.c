@@ -1,6 +1,7 @@
 /* The data sink: where batches become bytes for the runner. */
 #include <inttypes.h>
 
+#include "crossing.h"
 #include "descriptor.h"
 #include "edge_types.h"
 #include "iterable.h"
@@ -12,6 +13,7 @@ enum {
 typedef struct sink {
     tb_operator op;
     const tb_coder *coder;
+    tb_crossing crossing;
     bool has_iterables;
     bool has_intervals;
     size_t flush_bytes;
@@ -35,6 +37,12 @@ static tb_status encode_envelope(sink *self, const tb_batch *batch, int64_t time
     return tb_buffer_check(&self->envelope, err);
 }
 
+static tb_status check_pending(const sink *self, tb_error *err)
+{
+    TB_TRY(tb_buffer_check(&self->pending, err));
+    return tb_crossing_check(&self->crossing, tb_buffer_bytes(&self->pending), err);
+}
+
 static tb_status consume(tb_operator *op, const tb_batch *batch, tb_error *err)
 {
     sink *self = (sink *)op;
@@ -49,8 +57,10 @@ static tb_status consume(tb_operator *op, const tb_batch *batch, tb_error *err)
                 : tb_coder_encode(coder, batch->values[i], &self->pending, err);
         if (status != TB_OK)
             return tb_error_wrap(err, status, "encoding an output");
-        if (self->pending.size >= self->flush_bytes)
+        if (self->pending.size >= self->flush_bytes) {
+            TB_TRY(check_pending(self, err));
             TB_TRY(tb_operator_send(op, NULL, &self->pending, err));
+        }
     }
     return TB_OK;
 }
@@ -62,6 +72,7 @@ static tb_status check_input(tb_operator *op, const tb_type *type, tb_error *err
 
 static tb_status finish(tb_operator *op, tb_error *err)
 {
+    TB_TRY(check_pending((sink *)op, err));
     return tb_operator_send_last(op, NULL, &((sink *)op)->pending, err);
 }
 
@@ -83,7 +94,7 @@ static tb_status init(tb_operator *op, tb_error *err)
         tb_coder_unwrap(self->coder->components[1])->kind == TB_CODER_INTERVAL_WINDOW;
     size_t flush_bytes = op->stage->runner->flush_bytes;
     self->flush_bytes = flush_bytes ? flush_bytes : DEFAULT_FLUSH_BYTES;
-    return TB_OK;
+    return tb_crossing_init(&self->crossing, op, err);
 }
 
 const tb_operator_kind tb_sink_kinds[] = {{TB_SINK_URN, sizeof(sink), init}, {0}};

@@ -1,11 +1,18 @@
 #include "splittable.h"
 
+#include <unistd.h>
+
 #include "descriptor.h"
 #include "edge_types.h"
 #include "iterable.h"
 #include "outputs.h"
 #include "pardo.h"
 #include "tracker.h"
+
+enum {
+    /* Nothing cancels a sleep. The runner that this stands in for does not wait at all. */
+    MAX_PAUSE_MS = 100
+};
 
 typedef struct splittable {
     tb_pardo_operator pardo;
@@ -18,6 +25,9 @@ typedef struct splittable {
     tb_window window;
     tb_envelope envelope;
     tb_arena arena;
+
+    tb_buffer paused; /* Residuals to resume in this bundle, in `coder`. */
+    int64_t pause_ms; /* The shortest delay that they asked for. */
 } splittable;
 
 /* Whole seconds, and nanoseconds that are never negative. */
@@ -27,7 +37,7 @@ static void split_time(int64_t ms, int64_t *seconds, int32_t *nanos)
     *nanos = (int32_t)(ms - *seconds * 1000) * 1000000;
 }
 
-static ProtobufCBinaryData encode_root(const splittable *self,
+static ProtobufCBinaryData encode_root(const splittable *self, const tb_envelope *envelope,
                                        const tb_restriction_state *restriction, tb_arena *arena)
 {
     tb_buffer encoded = {0}, root = {0};
@@ -35,7 +45,7 @@ static ProtobufCBinaryData encode_root(const splittable *self,
     tb_value paired[] = {self->element, tb_blob(encoded.data, encoded.size)};
     tb_value sized[] = {tb_nested(paired, 2),
                         tb_real(tb_range_size(restriction->range, self->tracker.available_end))};
-    tb_envelope_encode(self->coder, &self->envelope, &root);
+    tb_envelope_encode(self->coder, envelope, &root);
 
     tb_error err;
     ProtobufCBinaryData data = {0};
@@ -71,7 +81,7 @@ static bool hold_watermarks(const tb_operator *op, int64_t watermark_ms, tb_aren
 }
 
 /* The element in hand with another restriction, or NULL when memory runs out. */
-static Beam__BundleApplication *make_root(const splittable *self,
+static Beam__BundleApplication *make_root(const splittable *self, const tb_envelope *envelope,
                                           const tb_restriction_state *restriction, tb_arena *arena)
 {
     const tb_operator *op = &self->pardo.op;
@@ -80,7 +90,7 @@ static Beam__BundleApplication *make_root(const splittable *self,
         return NULL;
     root->transform_id = (char *)op->id;
     root->input_id = (char *)tb_operator_main_tag(op);
-    root->element = encode_root(self, restriction, arena);
+    root->element = encode_root(self, envelope, restriction, arena);
     root->is_bounded = restriction->range.end == TB_RANGE_ENDLESS
                            ? BEAM__IS_BOUNDED__ENUM__UNBOUNDED
                            : BEAM__IS_BOUNDED__ENUM__BOUNDED;
@@ -94,11 +104,13 @@ static bool shares_one_watermark(const tb_operator *op)
     return strncmp(op->stage->descriptor->id, "stage-", 6) == 0;
 }
 
-/* With no watermark reported, Prism follows the timestamps of all waiting elements, which is exact
- * for those with a bookmark. */
+/* With no watermark reported, Prism follows the timestamps of all waiting elements. So
+ * there, an element that pauses takes its watermark as its timestamp. */
 static bool timestamp_holds_watermark(const splittable *self)
 {
-    return self->tracker.bookmark.size && shares_one_watermark(&self->pardo.op);
+    bool has_watermark =
+        self->tracker.bookmark.size || self->tracker.estimator != TB_WATERMARK_NONE;
+    return has_watermark && shares_one_watermark(&self->pardo.op);
 }
 
 static Beam__DelayedBundleApplication *make_residual(const splittable *self, int64_t start,
@@ -108,7 +120,13 @@ static Beam__DelayedBundleApplication *make_residual(const splittable *self, int
     Beam__DelayedBundleApplication *residual =
         tb_proto_new(&beam__delayed_bundle_application__descriptor, arena);
     Beam__Duration *delay = tb_proto_new(&beam__duration__descriptor, arena);
-    Beam__BundleApplication *root = make_root(self, &rest, arena);
+    tb_envelope envelope = self->envelope;
+    if (timestamp_holds_watermark(self) && !rest.bookmark.size &&
+        rest.watermark_ms > envelope.timestamp_ms) {
+        rest.element_ms = (tb_maybe_int){true, envelope.timestamp_ms};
+        envelope.timestamp_ms = rest.watermark_ms;
+    }
+    Beam__BundleApplication *root = make_root(self, &envelope, &rest, arena);
     if (!residual || !delay || !root)
         return NULL;
     if (!timestamp_holds_watermark(self) &&
@@ -147,7 +165,7 @@ bool tb_splittable_split(tb_operator *op, double fraction, tb_arena *arena,
         return false;
     tb_restriction_state kept = {
         {self->tracker.range.start, point}, 0, self->envelope.timestamp_ms};
-    roots->primary = make_root(self, &kept, arena);
+    roots->primary = make_root(self, &self->envelope, &kept, arena);
     roots->residual = make_residual(self, point, 0, arena);
     if (!roots->primary || !roots->residual)
         return false;
@@ -163,13 +181,15 @@ static tb_status begin_element(splittable *self, const tb_batch *batch, size_t i
 {
     tb_step *step = &self->pardo.step;
     const tb_value *paired = batch->values[index].items[0].items;
-    tb_pardo_enter_element(step, paired[0], batch->timestamps_ms[index]);
     tb_restriction_state restriction;
     TB_TRY(tb_restriction_decode(tb_value_bytes(paired[1]), &restriction, err));
+    int64_t timestamp_ms =
+        restriction.element_ms.present ? restriction.element_ms.value : batch->timestamps_ms[index];
+    tb_pardo_enter_element(step, paired[0], timestamp_ms);
 
     self->element = paired[0];
     self->window = batch->window;
-    self->envelope = (tb_envelope){batch->timestamps_ms[index], &self->window, 1, batch->pane};
+    self->envelope = (tb_envelope){timestamp_ms, &self->window, 1, batch->pane};
     tb_arena_reset(&self->arena);
     TB_TRY(tb_value_make_whole(step->stage->runner, &step->leaf->input_type, &self->element,
                                &self->arena, err));
@@ -177,6 +197,19 @@ static tb_status begin_element(splittable *self, const tb_batch *batch, size_t i
     tb_tracker_begin(&self->tracker, &restriction);
     pthread_mutex_unlock(&step->stage->lock);
     return TB_OK;
+}
+
+static tb_status keep_paused(splittable *self, tb_error *err)
+{
+    const tb_tracker *tracker = &self->tracker;
+    if (!self->paused.size || tracker->resume_delay_ms < self->pause_ms)
+        self->pause_ms = tracker->resume_delay_ms;
+    tb_restriction_state rest = tb_tracker_rest(tracker, tracker->next);
+    ProtobufCBinaryData root = encode_root(self, &self->envelope, &rest, &self->arena);
+    if (!root.data)
+        return tb_error_nomem(err);
+    tb_buffer_append(&self->paused, root.data, root.len);
+    return tb_buffer_check(&self->paused, err);
 }
 
 static tb_status checkpoint(splittable *self, tb_error *err)
@@ -187,6 +220,8 @@ static tb_status checkpoint(splittable *self, tb_error *err)
     if (tracker->bookmark.size)
         self->envelope.timestamp_ms = tracker->watermark_ms;
     tb_stage *stage = self->pardo.op.stage;
+    if (stage->runner->repeats_side_inputs && !self->pardo.step.leaf->unbounded)
+        return keep_paused(self, err);
     Beam__DelayedBundleApplication *residual =
         make_residual(self, tracker->next, tracker->resume_delay_ms, &stage->bundle_arena);
     if (!residual)
@@ -219,6 +254,40 @@ static tb_status consume(tb_operator *op, const tb_batch *batch, tb_error *err)
     for (size_t i = 0; i < batch->count; i++)
         TB_TRY(tb_step_settle(step, process(self, batch, i, err), err));
     return TB_OK;
+}
+
+static tb_status resume_one(splittable *self, tb_bytes *paused, tb_arena *arena, tb_error *err)
+{
+    if (tb_stage_is_cancelled(self->pardo.op.stage))
+        return tb_error_cancelled(err);
+    tb_envelope envelope;
+    tb_value sized;
+    tb_arena_reset(arena);
+    TB_TRY(tb_envelope_decode(self->coder, paused, arena, &envelope, err));
+    TB_TRY(tb_coder_decode(self->coder->components[0], paused, arena, &sized, err));
+    tb_batch batch = {
+        &sized,       &envelope.timestamp_ms, 1, envelope.timestamp_ms, envelope.windows[0],
+        envelope.pane};
+    return consume(&self->pardo.op, &batch, err);
+}
+
+static tb_status finish(tb_operator *op, tb_error *err)
+{
+    splittable *self = (splittable *)op;
+    tb_arena arena = {0};
+    tb_status status = TB_OK;
+    while (self->paused.size && status == TB_OK) {
+        tb_buffer round = self->paused;
+        self->paused = (tb_buffer){0};
+        if (self->pause_ms > 0)
+            usleep((useconds_t)(self->pause_ms < MAX_PAUSE_MS ? self->pause_ms : MAX_PAUSE_MS) *
+                   1000);
+        for (tb_bytes rest = tb_buffer_bytes(&round); rest.size && status == TB_OK;)
+            status = resume_one(self, &rest, &arena, err);
+        tb_buffer_deinit(&round);
+    }
+    tb_arena_deinit(&arena);
+    return status == TB_OK ? tb_pardo_finish(op, err) : status;
 }
 
 static tb_status check_input(tb_operator *op, const tb_type *type, tb_error *err)
@@ -260,6 +329,7 @@ static void report(tb_operator *op, tb_report *out)
 static void deinit(tb_operator *op)
 {
     tb_arena_deinit(&((splittable *)op)->arena);
+    tb_buffer_deinit(&((splittable *)op)->paused);
     tb_pardo_deinit(op);
 }
 
@@ -267,7 +337,7 @@ static const tb_operator_ops splittable_ops = {.setup = setup,
                                                .start = tb_pardo_start,
                                                .check_input = check_input,
                                                .consume = consume,
-                                               .finish = tb_pardo_finish,
+                                               .finish = finish,
                                                .report = report,
                                                .deinit = deinit};
 

@@ -7,16 +7,20 @@
 
 /* Runners keep restrictions in checkpoints, which a later release may read. */
 enum {
-    RESTRICTION_VERSION = 1
+    PLAIN_VERSION = 1,
+    RESTRICTION_VERSION = 2 /* Adds `element_ms`. */
 };
 
 void tb_restriction_encode(const tb_restriction_state *restriction, tb_buffer *out)
 {
-    const int64_t numbers[] = {RESTRICTION_VERSION, restriction->range.start,
-                               restriction->range.end, restriction->piece_size,
-                               restriction->watermark_ms};
+    bool is_moved = restriction->element_ms.present;
+    const int64_t numbers[] = {is_moved ? RESTRICTION_VERSION : PLAIN_VERSION,
+                               restriction->range.start, restriction->range.end,
+                               restriction->piece_size, restriction->watermark_ms};
     for (size_t i = 0; i < TB_COUNT(numbers); i++)
         tb_wire_write_varint(out, (uint64_t)numbers[i]);
+    if (is_moved)
+        tb_wire_write_varint(out, (uint64_t)restriction->element_ms.value);
     tb_buffer_append(out, restriction->bookmark.data, restriction->bookmark.size);
 }
 
@@ -29,10 +33,14 @@ tb_status tb_restriction_decode(tb_bytes bytes, tb_restriction_state *out, tb_er
     if (numbers[0] > RESTRICTION_VERSION)
         return tb_error_set(err, TB_UNSUPPORTED,
                             "a newer release of Tiebeam wrote the restriction");
+    uint64_t element_ms = 0;
+    bool is_moved = numbers[0] > PLAIN_VERSION;
+    complete = complete && (!is_moved || tb_wire_read_varint(&bytes, &element_ms));
     *out = (tb_restriction_state){{(int64_t)numbers[1], (int64_t)numbers[2]},
                                   (int64_t)numbers[3],
                                   (int64_t)numbers[4],
-                                  bytes};
+                                  bytes,
+                                  {is_moved, (int64_t)element_ms}};
     if (!complete || out->range.end < out->range.start)
         return tb_error_set(err, TB_INVALID, "the restriction is malformed");
     return TB_OK;

@@ -12,6 +12,8 @@ typedef struct tb_restriction_state {
     int64_t watermark_ms;
     /* Here and not in the element, by which Flink finds the state that holds a residual. */
     tb_bytes bookmark;
+    /* The element's own timestamp, once the runner has it under its watermark instead. */
+    tb_maybe_int element_ms;
 } tb_restriction_state;
 
 struct tb_tracker {

@@ -113,7 +113,8 @@ static tb_status attend(const lane *own, tb_frame *last, tb_buffer *response, tb
 {
     tb_link *link = &own->child->bundles;
     tb_frame start = {TB_FRAME_START, tb_key(own->bundle->errands.instruction_id),
-                      tb_key(own->bundle->descriptor_id)};
+                      tb_key(own->bundle->descriptor_id),
+                      own->bundle->errands.session->provision.is_stock_fn_api_runner};
     TB_TRY(tb_link_write(link, &start, err));
     for (;;) {
         TB_TRY(tb_link_read(link, last, err));
@@ -215,6 +216,7 @@ static tb_status prepare(bundle *self, tb_error *err)
         return tb_error_set(err, TB_INVALID, "%s", session->provision.failure);
     if (session->is_draining)
         return tb_error_set(err, TB_CANCELLED, "the worker is stopping");
+    self->dealer.flush_check.descriptor = descriptor;
     if (session->provision.lane_limit > 1)
         tb_dealer_cut_portions(&self->dealer, descriptor);
     return TB_OK;
@@ -253,6 +255,7 @@ tb_status tb_bundle_run(tb_session *session, const char *instruction_id, const c
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .first.bundle = &self,
                    .responses = response};
+    tb_flush_check_init(&self.dealer.flush_check, &session->flush_watch);
     tb_status status = prepare(&self, err);
     if (status == TB_OK)
         status = execute(&self, err);

@@ -130,14 +130,25 @@ static size_t measure_portion(tb_dealer *dealer, double *work)
     return dealer->rest.payload.size;
 }
 
+static tb_status take(tb_dealer *dealer, tb_elements_part *out, tb_error *err)
+{
+    if (dealer->refusal == TB_OK) {
+        TB_TRY(tb_inbox_take(dealer->inbox, dealer->instruction_id, out, err));
+        dealer->refusal = tb_flush_check_input(&dealer->flush_check, out, &dealer->reason);
+    }
+    if (dealer->refusal != TB_OK)
+        *err = dealer->reason;
+    return dealer->refusal;
+}
+
 tb_status tb_dealer_next(tb_dealer *dealer, tb_elements_part *out, tb_error *err)
 {
     if (!dealer->coder)
-        return tb_inbox_take(dealer->inbox, dealer->instruction_id, out, err);
+        return take(dealer, out, err);
     tb_elements_part *rest = &dealer->rest;
     if (!tb_dealer_has_more(dealer) && !rest->is_last) {
         /* Other lanes ask again after a failure, which must leave nothing in hand. */
-        TB_TRY(tb_inbox_take(dealer->inbox, dealer->instruction_id, out, err));
+        TB_TRY(take(dealer, out, err));
         *rest = *out;
     }
 
@@ -152,6 +163,7 @@ tb_status tb_dealer_next(tb_dealer *dealer, tb_elements_part *out, tb_error *err
 
 void tb_dealer_deinit(tb_dealer *dealer)
 {
+    tb_flush_check_deinit(&dealer->flush_check);
     tb_buffer_deinit(&dealer->lookahead);
     tb_arena_deinit(&dealer->arena);
     tb_arena_deinit(&dealer->scratch);

@@ -8,12 +8,16 @@
 #include "data/coder.h"
 #include "worker/descriptors.h"
 #include "worker/inbox.h"
+#include "worker/timed_flush.h"
 
 /* Set the first two members, and zero the rest. It then passes each part on as it comes. */
 typedef struct tb_dealer {
     tb_inbox *inbox;
     const char *instruction_id;
 
+    tb_flush_check flush_check;
+    tb_status refusal; /* Of that check. Every lane gets it, since no more input will come. */
+    tb_error reason;
     const tb_coder *coder; /* NULL unless it cuts portions. */
     bool has_restrictions;
     tb_elements_part rest; /* What is left of the part in hand. */

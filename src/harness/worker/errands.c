@@ -24,6 +24,8 @@ static tb_status relay_output(const tb_errands *self, tb_child *child, const tb_
     tb_elements_begin(&part, &message);
     tb_status status = tb_link_read_body(&child->bundles, frame, &message, err);
     if (status == TB_OK)
+        status = tb_flush_watch_output(&self->session->flush_watch, &part, err);
+    if (status == TB_OK)
         status = tb_rpc_send_take(self->data, &message, err);
     tb_buffer_deinit(&message);
     return status;

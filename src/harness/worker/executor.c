@@ -162,6 +162,7 @@ static tb_status run_bundle(executor *self, const tb_frame *start, tb_error *err
     tb_buffer response = {0};
     cached_stage *slot = slot_for(self, start->detail.data);
     self->upcalls.in_bundle = true;
+    self->runner.repeats_side_inputs = start->number;
     tb_status outcome = slot->stage ? TB_OK : build_stage(self, slot, start->detail.data, &cause);
     if (outcome == TB_OK)
         outcome = run_stage(self, slot->stage, bundle, &response, &cause);

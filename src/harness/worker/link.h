@@ -8,7 +8,7 @@
 /* Each kind lists its name, its detail, its number and its body, where it has them. */
 typedef enum tb_frame_kind {
     /* Worker to executor, on the bundle link. */
-    TB_FRAME_START,      /* Instruction id, descriptor id. */
+    TB_FRAME_START, /* Instruction id, descriptor id, whether the runner is stock FnApiRunner. */
     TB_FRAME_DESCRIPTOR, /* Detail: the secrets that it names; body: ProcessBundleDescriptor. */
     TB_FRAME_INPUT,      /* Transform id, timer family, whether it is the last, elements. */
     TB_FRAME_PAGE,       /* Continuation token; body: state. */

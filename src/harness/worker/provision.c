@@ -59,11 +59,15 @@ static bool has_capability(const Beam__ProvisionInfo *info, const char *urn)
     return false;
 }
 
-/* Other runners fill the cores themselves. FnApiRunner runs each stage as one bundle, and is known
- * by the token that it gives. */
+static bool is_fn_api_runner(const Beam__ProvisionInfo *info)
+{
+    return strcmp(info->retrieval_token, "unused-retrieval-token") == 0;
+}
+
+/* Other runners fill the cores themselves. FnApiRunner runs each stage as one bundle. */
 static tb_status choose_lane_limit(const Beam__ProvisionInfo *info, size_t *out, tb_error *err)
 {
-    if (strcmp(info->retrieval_token, "unused-retrieval-token") != 0)
+    if (!is_fn_api_runner(info))
         return TB_OK;
     const char *given = getenv("TIEBEAM_CORES");
     if (!is_given(given)) {
@@ -97,6 +101,8 @@ tb_status tb_provision_init(tb_provision *provision, const tb_worker_config *con
     const Beam__ProvisionInfo__MetadataEntry *runner =
         tb_proto_map_entry(info->metadata, info->n_metadata, "runner");
     provision->is_prism = runner && strcmp(runner->value, "prism") == 0;
+    provision->is_stock_fn_api_runner =
+        is_fn_api_runner(info) && !has_capability(info, "tiebeam:protocol:patched_runner:v1");
     if (!provision->control_endpoint)
         return status != TB_OK
                    ? status

@@ -12,7 +12,8 @@ typedef struct tb_provision {
     const char *logging_endpoint; /* May be NULL. */
     bool wants_short_ids;
     bool is_prism;
-    size_t lane_limit; /* No bundle gets another lane while this many are running. */
+    bool is_stock_fn_api_runner; /* Without the tiebeam package's patches. */
+    size_t lane_limit;           /* No bundle gets another lane while this many are running. */
     tb_plugin_set plugins;
     const char *failure; /* If not NULL, why no bundle can run. */
     tb_arena arena;

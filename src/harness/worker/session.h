@@ -8,6 +8,7 @@
 #include "worker/log_channel.h"
 #include "worker/provision.h"
 #include "worker/short_ids.h"
+#include "worker/timed_flush.h"
 
 typedef struct tb_session {
     tb_provision provision;
@@ -15,6 +16,7 @@ typedef struct tb_session {
     tb_rpc_call *control;
     tb_descriptors descriptors;
     tb_data_channels data;
+    tb_flush_watch flush_watch;
     tb_log_channel log;
     tb_short_ids short_ids;
     tb_fleet fleet;

@@ -28,6 +28,8 @@ static tb_status open_session(tb_session *session, const tb_worker_config *confi
     tb_tasks_init(&session->instructions);
     tb_fleet_init(&session->fleet, &session->provision.plugins);
     TB_TRY(tb_provision_init(&session->provision, config, err));
+    if (session->provision.is_stock_fn_api_runner)
+        tb_flush_watch_init(&session->flush_watch, session->provision.control_endpoint);
     session->log.address = session->provision.logging_endpoint;
     session->log.worker_id = session->provision.worker_id;
     TB_TRY(tb_data_channels_init(&session->data, session->provision.worker_id, err));
@@ -91,6 +93,7 @@ void tb_worker_close(tb_worker *worker)
 
     tb_fleet_deinit(&session->fleet);
     tb_data_channels_deinit(&session->data);
+    tb_flush_watch_deinit(&session->flush_watch);
     tb_log_channel_deinit(&session->log);
     tb_short_ids_deinit(&session->short_ids);
     tb_descriptors_deinit(&session->descriptors);

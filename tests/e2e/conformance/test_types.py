@@ -25,8 +25,7 @@ def limits(bits):
 # Tiebeam's type: Python's, and values by the text that stands for them.
 SCALARS = {
     "BOOLEAN": (bool, {"true": True, "false": False}),
-    # Python's SDK takes a BYTE as unsigned.
-    "TINYINT": (np.int8, {"0": 0, "127": 127}),
+    "TINYINT": (np.int8, limits(8)),
     "SMALLINT": (np.int16, limits(16)),
     "INT": (np.int32, limits(32)),
     "BIGINT": (np.int64, limits(64)),
@@ -43,12 +42,11 @@ SCALARS = {
             "nan": float("nan"),
         },
     ),
-    # And it rounds a decimal to 28 digits.
-    "DECIMAL(28,2)": (
+    "DECIMAL(38,2)": (
         Decimal,
         {
             text: Decimal(text)
-            for text in ("9" * 26 + ".99", "-" + "9" * 26 + ".99", "-1.28", "0.00")
+            for text in ("9" * 36 + ".99", "-" + "9" * 36 + ".99", "-1.28", "0.00")
         },
     ),
     "STRING": (str, {text: text for text in ("", "nul \0 inside", "é\U0001f600", "x" * 70_000)}),
@@ -132,7 +130,7 @@ def job(runner, service):
             "shuffled": shuffled,
         }
 
-    return runner.run(build).rows
+    return runner.run(build, beam_plugins=["tiebeam"]).rows
 
 
 def test_c_reads_what_python_wrote(job):
@@ -152,3 +150,17 @@ def test_every_type_survives_the_block_shuffle(job):
     right = {row[0]: tuple(map(plain, row[1:])) for row in NESTED_ROWS}
     nulls = (None,) * (len(NESTED_FIELDS) - 1)
     support.assert_same_rows(job["shuffled"], [row + right.get(row[0], nulls) for row in table(1)])
+
+
+def test_python_workers_that_may_lack_the_package_get_no_value_that_they_would_change(
+    runner, service
+):
+    if runner.name == "fnapi":
+        pytest.skip("its Python workers always have the package's coders")
+
+    def build(pipeline):
+        numbers = pipeline | "Row" >> service.transform("generate_sequence", end=1)
+        return numbers | service.transform("select", fields=["CAST(-1 AS TINYINT) AS x"])
+
+    with pytest.raises(RuntimeError, match=r"TINYINT -1 as 255.*--beam_plugins=tiebeam"):
+        runner.run(build)

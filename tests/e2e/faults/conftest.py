@@ -1,7 +1,7 @@
 import pytest
 
 from e2e.conformance.conftest import probe_plugin, probed  # noqa: F401
-from tiebeam.worker_handler import handle_workers
+from tiebeam.patches.runner import handle_workers
 
 
 @pytest.fixture

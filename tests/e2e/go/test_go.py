@@ -34,3 +34,8 @@ class TestJobs(JobContract):
 
 def test_unit_tests_of_the_shim():
     build(support.require_tool("go"), "test", ".", cwd=support.ROOT / "sdk-shims/go")
+
+
+def test_stock_go_gets_no_smallint_since_it_would_misread_it(sdk, endpoints, service):
+    done = sdk.run("stock", service.address, "smallint", on=endpoints("prism"), status=1)
+    assert "Beam's Go SDK encodes a SMALLINT (int16) unlike every other SDK" in done.stderr

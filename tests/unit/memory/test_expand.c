@@ -15,7 +15,7 @@ static void ask(const exchange *self, tb_buffer *response)
     if (self->request.size)
         tb_expand(&self->expander, self->request, response);
     else
-        tb_discover(registry, response);
+        tb_discover(registry, true, response);
 }
 
 /* The message of a response that is not the right one. */

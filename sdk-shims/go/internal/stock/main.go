@@ -1,6 +1,6 @@
 // Stock calls Tiebeam with Beam alone: it does not link the shim.
 //
-//	stock [Beam's flags] ADDRESS
+//	stock [Beam's flags] ADDRESS [smallint]
 package main
 
 import (
@@ -28,6 +28,10 @@ type described struct {
 	Text string `beam:"text"`
 }
 
+type small struct {
+	N int16 `beam:"n"`
+}
+
 type filterOptions struct {
 	Keep string `beam:"keep"`
 }
@@ -45,7 +49,12 @@ func printRow(row described) {
 	fmt.Printf("row: %d %s\n", row.N, row.Text)
 }
 
+func printSmall(row small) {
+	fmt.Printf("row: %d\n", row.N)
+}
+
 func init() {
+	beam.RegisterFunction(printSmall)
 	register.Function2x0(emitNumbers)
 	beam.RegisterFunction(printRow)
 	register.Emitter1[number]()
@@ -66,6 +75,12 @@ func main() {
 		schema.Input("input", negative[beam.UnnamedOutputTag()]),
 		schema.UnnamedOutputType(typex.New(reflect.TypeFor[described]())))
 	beam.ParDo0(s, printRow, rows[beam.UnnamedOutputTag()])
+	if flag.Arg(1) == "smallint" {
+		narrow := schema.Transform(s, selectOptions{[]string{"CAST(n AS SMALLINT) AS n"}},
+			"beam:schematransform:tiebeam:select:v1", schema.ExpansionAddr(address),
+			schema.Input("input", numbers), schema.UnnamedOutputType(typex.New(reflect.TypeFor[small]())))
+		beam.ParDo0(s, printSmall, narrow[beam.UnnamedOutputTag()])
+	}
 	if _, err := universal.Execute(context.Background(), pipeline); err != nil {
 		log.Fatal(err)
 	}

@@ -1,0 +1,72 @@
+"""Changes to Python's direct runner (FnApiRunner)."""
+
+import functools
+import threading
+from typing import Any
+
+from apache_beam.portability import common_urns
+from apache_beam.portability.api import beam_runner_api_pb2
+from apache_beam.runners.portability.fn_api_runner import execution, worker_handlers
+from apache_beam.runners.worker import data_plane
+
+from tiebeam.large_inputs import PIECE_BYTES, PiecewiseStream, drained_if_abandoned
+from tiebeam.lost_workers import Watch
+
+# Without this, a Tiebeam worker guards against what `apply` mends.
+PATCHED_RUNNER_URN = "tiebeam:protocol:patched_runner:v1"
+
+
+class _WorkerHandler(worker_handlers.ExternalWorkerHandler):
+    def start_worker(self) -> None:
+        watch = Watch(self.control_conn)
+        self._ended = threading.Event()
+        open_stream, messages = self.data_conn.output_stream, self.data_conn._write_outputs
+        self.data_conn.output_stream = lambda *ids: PiecewiseStream(
+            open_stream(*ids), self._ended, watch.give_up
+        )
+        self.data_conn._write_outputs = lambda: drained_if_abandoned(messages())
+        super().start_worker()
+
+    def close(self) -> None:
+        self._ended.set()
+        super().close()
+
+
+@functools.cache
+def handle_workers() -> None:
+    """Applies to each worker that the runner gets from a pool from now on."""
+    # Beam would join waiting pieces into 10 MiB, which no longer stay in the processor's cache.
+    data_plane._DEFAULT_SIZE_FLUSH_THRESHOLD = PIECE_BYTES
+    register = worker_handlers.WorkerHandler.register_environment(
+        common_urns.environments.EXTERNAL.urn, beam_runner_api_pb2.ExternalPayload
+    )
+    register(_WorkerHandler)
+
+
+def _stop_timed_flush() -> None:
+    """The runner copies a bundle's input into a buffer, which another thread sends and then clears
+    every second. Writes take no lock, so what is written between the two is dropped.
+    """
+    del worker_handlers.DATA_BUFFER_TIME_LIMIT_MS  # Fails if Beam has renamed it.
+    worker_handlers.DATA_BUFFER_TIME_LIMIT_MS = 0
+
+
+def _store_side_inputs_once() -> None:
+    """After each run of a stage, the runner adds the stage's output to the side inputs that it
+    feeds. It forgets that output only if it is also some stage's main input.
+    """
+    commit = execution.FnApiRunnerExecutionContext.commit_side_inputs_to_state
+
+    def commit_and_forget(context: Any, side_inputs: Any) -> None:
+        commit(context, side_inputs)
+        for buffer_id, _ in side_inputs.values():
+            if not context.buffer_id_to_consumer_pairs.get(buffer_id):
+                context.pcoll_buffers.pop(buffer_id, None)
+
+    execution.FnApiRunnerExecutionContext.commit_side_inputs_to_state = commit_and_forget
+
+
+def apply() -> None:
+    _stop_timed_flush()
+    _store_side_inputs_once()
+    worker_handlers.FNAPI_RUNNER_CAPABILITIES |= {PATCHED_RUNNER_URN}
