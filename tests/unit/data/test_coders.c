@@ -3,6 +3,7 @@
 
 #include "common/print.h"
 #include "data/coder.h"
+#include "data/origin.h"
 #include "data/row_coder.h"
 #include "data/type_text.h"
 #include "data/window_fn.h"
@@ -68,6 +69,27 @@ static void an_array_may_come_in_runs(void **state)
     assert_decodes(schema("a ARRAY<BIGINT>", *state),
                    LITERAL("\1\0\xff\xff\xff\xff\1\1\7\2\0\1\x09\0"), "{\"a\":[7,null,9]}",
                    LITERAL("\1\0\0\0\0\3\1\7\0\1\x09"), *state);
+}
+
+static void a_timestamp_is_not_cut_to_fit_an_sdks_coarser_type(void **state)
+{
+    const tb_type_origin origins[] = {{TB_TIMESTAMP, TB_SPELT_MILLIS},
+                                      {TB_TIMESTAMP, TB_SPELT_SUBSECONDS, .digits = 3}};
+    for (size_t i = 0; i < TB_COUNT(origins); i++) {
+        tb_error err;
+        tb_field field = {"t", {TB_TIMESTAMP, .origin = &origins[i]}};
+        tb_type type = tb_nested_type(TB_ROW, &field, 1);
+        tb_value micros = tb_integer(-1000), row;
+        tb_buffer out = {0};
+        assert_ok(tb_row_encode(&type, tb_nested(&micros, 1), &out, &err));
+        assert_ok(tb_row_decode(&type, &(tb_bytes){out.data, out.size}, *state, &row, &err));
+        assert_int_equal(row.items[0].i64, -1000);
+
+        micros.i64 = -1001;
+        assert_fails(tb_row_encode(&type, tb_nested(&micros, 1), &out, &err),
+                     "field 't': a timestamp has more than the 3 digits");
+        tb_buffer_deinit(&out);
+    }
 }
 
 static void a_timestamp_before_1970_has_a_positive_fraction(void **state)
@@ -216,6 +238,7 @@ int main(void)
         arena_test(a_negative_int_is_read_in_both_widths_and_written_in_five_bytes),
         arena_test(missing_trailing_fields_are_null),
         arena_test(an_array_may_come_in_runs),
+        arena_test(a_timestamp_is_not_cut_to_fit_an_sdks_coarser_type),
         arena_test(a_timestamp_before_1970_has_a_positive_fraction),
         arena_test(decimals_take_their_types_scale_or_fail),
         arena_test(a_value_outside_its_type_is_never_encoded),

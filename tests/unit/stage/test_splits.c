@@ -276,6 +276,40 @@ static void a_checkpoint_carries_the_estimated_watermark(void **state)
     assert_true(checkpoint_watermark_ms("wall") >= before_ms);
 }
 
+/* Prism would take a reported watermark for that of every element of the step. */
+static void on_prism_a_paused_element_holds_the_watermark_by_its_timestamp(void **state)
+{
+    (void)state;
+    tb_error err;
+    rig *self = rig_plan("ticks", NULL, NULL, NULL);
+    rig_start(self, 0);
+    ((Beam__ProcessBundleDescriptor *)self->stage->descriptor)->id = "stage-001";
+    rig_add(self, TB_PORT_LOAD, tb_text(""));
+    int64_t own_ms;
+    assert_true(tb_wire_read_instant(&(tb_bytes){self->input.data, self->input.size}, &own_ms));
+    assert_ok(rig_push(self, TB_PORT_LOAD, &err));
+
+    for (int64_t watermark_ms = 4500; watermark_ms <= 7500; watermark_ms += 3000) {
+        const Beam__BundleApplication *root = rig_finish(self)->residual_roots[0]->application;
+        assert_int_equal(root->n_output_watermarks, 0);
+        tb_bytes in = tb_proto_bytes(root->element), skipped, encoded;
+        int64_t timestamp_ms;
+        size_t window_and_pane_bytes = 5;
+        assert_true(tb_wire_read_instant(&in, &timestamp_ms) &&
+                    tb_wire_take(&in, window_and_pane_bytes, &skipped) &&
+                    tb_wire_read_sized(&in, &skipped) && tb_wire_read_sized(&in, &encoded));
+        assert_int_equal(timestamp_ms, watermark_ms);
+        tb_restriction_state rest;
+        assert_ok(tb_restriction_decode(encoded, &rest, &err));
+        assert_true(rest.element_ms.present && rest.element_ms.value == own_ms);
+
+        rig_start(self, 0);
+        tb_buffer_append(&self->input, root->element.data, root->element.len);
+        assert_ok(rig_push(self, TB_PORT_RESUME, &err));
+    }
+    rig_free(self);
+}
+
 static void a_drain_drops_only_endless_ranges(void **state)
 {
     (void)state;
@@ -362,6 +396,7 @@ int main(void)
         cmocka_unit_test(a_fraction_of_zero_stops_at_the_last_claim),
         cmocka_unit_test(splits_from_another_thread_lose_and_repeat_nothing),
         cmocka_unit_test(a_checkpoint_carries_the_estimated_watermark),
+        cmocka_unit_test(on_prism_a_paused_element_holds_the_watermark_by_its_timestamp),
         cmocka_unit_test(a_drain_drops_only_endless_ranges),
         cmocka_unit_test(a_cancelled_bundle_stops_at_once),
         cmocka_unit_test(a_wrong_range_or_claim_fails_the_bundle),
