@@ -15,9 +15,6 @@ typedef struct tb_dealer {
     tb_inbox *inbox;
     const char *instruction_id;
 
-    tb_flush_check flush_check;
-    tb_status refusal; /* Of that check. Every lane gets it, since no more input will come. */
-    tb_error reason;
     const tb_coder *coder; /* NULL unless it cuts portions. */
     bool has_restrictions;
     tb_elements_part rest; /* What is left of the part in hand. */
@@ -26,6 +23,10 @@ typedef struct tb_dealer {
     double dealt_work;
     tb_arena arena;
     tb_arena scratch;
+
+    tb_flush_check flush_check;
+    tb_status refusal; /* Of that check. Every lane gets it, since no more input will come. */
+    tb_error reason;
 } tb_dealer;
 
 /* Has the dealer cut portions, if the stage's elements can run apart: it has one input, and no
