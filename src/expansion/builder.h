@@ -156,6 +156,10 @@ TB_MUST_CHECK tb_status tb_caller_take(const tb_place *place, const Beam__Expans
 TB_MUST_CHECK tb_status tb_caller_give(const tb_place *place, const Beam__ExpansionRequest *request,
                                        tb_node **output, tb_error *err);
 
+/* Replaces a collection that is about to go to the runner, if it has just come from there and the
+ * caller's SDK could change it on the way. */
+TB_MUST_CHECK tb_status tb_caller_keep_out(const tb_place *place, tb_node **node, tb_error *err);
+
 /* inputs.c */
 
 /* Gives a node for each of the entry's inputs, from the caller's transform and components. */

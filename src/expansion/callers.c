@@ -39,3 +39,13 @@ tb_status tb_caller_give(const tb_place *place, const Beam__ExpansionRequest *re
         return tb_step_identity(place, "Give", *output, (*output)->coder, output, err);
     return TB_OK;
 }
+
+/* FnApiRunner runs a stage that has no step of its own in any environment, which may be Python's.
+ */
+tb_status tb_caller_keep_out(const tb_place *place, tb_node **node, tb_error *err)
+{
+    if ((*node)->meets_runner_step && tb_caller_is_python(place) &&
+        tb_inexact_parts(&(*node)->collection.type) & TB_INEXACT_IN_PYTHON)
+        return tb_step_identity(place, "Keep", *node, NULL, node, err);
+    return TB_OK;
+}

@@ -164,6 +164,7 @@ static tb_status add_side_input(pardo *step, uint32_t index, tb_leaf_side *out, 
     /* The caller's own stage may run many times: see settle_outputs. */
     if (side->is_callers && !side->collection.unbounded && tb_caller_is_python(step->parent))
         TB_TRY(tb_step_identity(step->parent, "Side", side, NULL, &side, err));
+    TB_TRY(tb_caller_keep_out(step->parent, &side, err));
     *out = (tb_leaf_side){side->collection.type, side->windowing.fn, spec->multimap};
     if (spec->multimap && !tb_always_has_key(&out->type))
         return tb_error_set(err, TB_INVALID, "a multimap needs KV elements that are never null");

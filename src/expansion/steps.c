@@ -22,6 +22,7 @@ static tb_status own_coder(const tb_place *place, tb_node **input, tb_error *err
 {
     if ((*input)->is_callers)
         TB_TRY(tb_step_identity(place, "Recode", *input, NULL, input, err));
+    TB_TRY(tb_caller_keep_out(place, input, err));
     (*input)->meets_runner_step = true;
     return TB_OK;
 }

@@ -241,10 +241,11 @@ def python_rows(p):
 
 
 def our_rows(p):
-    """A step with state starts a new stage."""
-    numbers = p | call("generate_sequence", end=30)
-    pairs = numbers | call("select", fields=["repeat('x', 100000) AS key", "value"])
-    return pairs | call("beam:schematransform:example:batch:v1", size=1)
+    """A join's blocks pass through the runner, and these do not compress into one chunk."""
+    numbers = p | call("generate_sequence", end=300_000)
+    left = numbers | call("select", fields=["value", "sin(value) AS noise"])
+    right = p | call("generate_sequence", end=1)
+    return {"left": left, "right": right} | call("join", on="value", type="left")
 
 
 JOBS["flush drops the middle"] = lambda: with_a_slow_copy(python_rows, dropped=1)
