@@ -205,14 +205,19 @@ static bool may_have_lost(tb_flush_check *check, const tb_elements_part *part, c
     return seen->bytes < expected.bytes || seen->ends_with_full_chunk;
 }
 
-/* Whether this source has run before, and so now gets what its stage left for later. */
+/* Whether this source has run before, and so now gets what its stage left for later. Stages that
+ * read the same buffer give their sources the same id. */
 static tb_status is_rerun(tb_flush_check *check, const char *source, bool *out, tb_error *err)
 {
+    tb_buffer key = {0};
+    tb_buffer_printf(&key, "%s %s", source, check->descriptor->steps);
     pthread_mutex_lock(&lock);
-    size_t *runs =
-        find_or_add(&check->watch->runs, tb_key(source), &check->watch->arena, sizeof *runs);
+    size_t *runs = key.failed ? NULL
+                              : find_or_add(&check->watch->runs, tb_buffer_bytes(&key),
+                                            &check->watch->arena, sizeof *runs);
     *out = runs && (*runs)++;
     pthread_mutex_unlock(&lock);
+    tb_buffer_deinit(&key);
     return runs ? TB_OK : tb_error_nomem(err);
 }
 

@@ -241,9 +241,8 @@ def python_rows(p):
 
 
 def our_rows(p):
-    """A join's blocks pass through the runner, and these do not compress into one chunk."""
-    numbers = p | call("generate_sequence", end=300_000)
-    left = numbers | call("select", fields=["value", "sin(value) AS noise"])
+    """The statistics of a join's two sides pass through the runner as two chunks."""
+    left = p | call("generate_sequence", end=3000)
     right = p | call("generate_sequence", end=1)
     return {"left": left, "right": right} | call("join", on="value", type="left")
 

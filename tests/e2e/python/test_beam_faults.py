@@ -43,8 +43,8 @@ RESULTS = {
     "side_input_from_timers": (["4"], None),
     "flush drops the middle": (["6000"], LOST),
     "flush drops the end": (["6000"], LOST),
-    "flush drops the end of ours": (["300000"], LOST),
-    "flush drops none of ours": (["300000"], None),
+    "flush drops the end of ours": (["3000"], LOST),
+    "flush drops none of ours": (["3000"], None),
     "large input": (["6000"], None),
 }
 
