@@ -5,9 +5,9 @@
 
 /* A ParDo under construction. */
 typedef struct pardo {
-    const tb_place *parent;
     tb_place place;
     const tb_node *input;
+    tb_node **sides;
     const tb_par_do_spec *spec;
     const tb_dofn *dofn;
     tb_leaf leaf;
@@ -156,15 +156,32 @@ static tb_status add_outputs(pardo *step, tb_node **main, tb_error *err)
     return TB_OK;
 }
 
+/* Any steps that it adds must come before the one that reads them. */
+static tb_status find_side_inputs(const tb_place *place, pardo *step, tb_error *err)
+{
+    const tb_par_do_spec *spec = step->spec;
+    step->sides =
+        tb_draft_array(tb_place_draft(place), spec->side_input_count, sizeof *step->sides);
+    if (!step->sides)
+        return tb_error_nomem(err);
+    for (uint32_t i = 0; i < spec->side_input_count; i++) {
+        tb_node **side = &step->sides[i];
+        tb_status status =
+            tb_node_find(place->frame->build, spec->side_inputs[i].collection, side, err);
+        if (status != TB_OK)
+            return tb_error_wrap(err, status, "side input %u", i);
+        /* The caller's own stage may run many times: see settle_outputs. */
+        if ((*side)->is_callers && !(*side)->collection.unbounded && tb_caller_is_python(place))
+            TB_TRY(tb_step_identity(place, "Side", *side, NULL, side, err));
+        TB_TRY(tb_caller_keep_out(place, side, err));
+    }
+    return TB_OK;
+}
+
 static tb_status add_side_input(pardo *step, uint32_t index, tb_leaf_side *out, tb_error *err)
 {
     const tb_side_spec *spec = &step->spec->side_inputs[index];
-    tb_node *side;
-    TB_TRY(tb_node_find(step->place.frame->build, spec->collection, &side, err));
-    /* The caller's own stage may run many times: see settle_outputs. */
-    if (side->is_callers && !side->collection.unbounded && tb_caller_is_python(step->parent))
-        TB_TRY(tb_step_identity(step->parent, "Side", side, NULL, &side, err));
-    TB_TRY(tb_caller_keep_out(step->parent, &side, err));
+    const tb_node *side = step->sides[index];
     *out = (tb_leaf_side){side->collection.type, side->windowing.fn, spec->multimap};
     if (spec->multimap && !tb_always_has_key(&out->type))
         return tb_error_set(err, TB_INVALID, "a multimap needs KV elements that are never null");
@@ -321,8 +338,7 @@ tb_status tb_step_pardo(const tb_place *place, const char *name, tb_node *input,
                         const tb_par_do_spec *spec, tb_node **out, tb_error *err)
 {
     const tb_frame *frame = place->frame;
-    pardo step = {
-        .parent = place, .input = input, .spec = spec, .payload = BEAM__PAR_DO_PAYLOAD__INIT};
+    pardo step = {.input = input, .spec = spec, .payload = BEAM__PAR_DO_PAYLOAD__INIT};
     TB_TRY(find_dofn(frame->entry, spec, &step.dofn, err));
     const char *problem = misuse(spec, step.dofn, input);
     if (problem)
@@ -344,6 +360,7 @@ tb_status tb_step_pardo(const tb_place *place, const char *name, tb_node *input,
                           .timer_count = spec->timer_count,
                           .unbounded = spec->unbounded,
                           .finalizes = spec->finalizes};
+    TB_TRY(find_side_inputs(place, &step, err));
     TB_TRY(tb_place_add(place, name, input, &step.place, err));
     TB_TRY(add_outputs(&step, out, err));
     TB_TRY(add_parts(&step, err));
