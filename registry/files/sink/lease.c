@@ -74,15 +74,22 @@ tb_status tb_lease_acquire(tb_lease *lease, tb_error *err)
 
 tb_status tb_lease_renew(tb_lease *lease, tb_error *err)
 {
-    if (tb_clock_steady_ms() - lease->renewed_ms < RENEWAL_MS)
+    int64_t age_ms = tb_clock_steady_ms() - lease->renewed_ms;
+    if (age_ms < RENEWAL_MS)
         return TB_OK;
-    tb_file_info info = {0};
-    tb_status status = lease->volume->calls.stat(lease->volume->self, lease->path, &info, err);
-    if (status == TB_NOT_FOUND)
-        return tb_error_set(err, TB_EXISTS,
-                            "this commit stalled, and another job took over its prefix; %s is gone",
-                            lease->path);
-    return status == TB_OK ? stamp(lease, err) : status;
+    tb_status status =
+        lease->volume->calls.stat(lease->volume->self, lease->path, &(tb_file_info){0}, err);
+    bool is_held = status != TB_NOT_FOUND;
+    if (is_held)
+        TB_TRY(status == TB_OK ? stamp(lease, err) : status);
+    /* A rival may have found it lapsed, and not yet have removed it. */
+    if (is_held && age_ms > term_ms(lease) / 2)
+        TB_TRY(contend(lease, 0, &is_held, err));
+    if (is_held)
+        return TB_OK;
+    return tb_error_set(err, TB_EXISTS,
+                        "this commit stalled, and another job took over its lease in %s",
+                        lease->folder);
 }
 
 void tb_lease_release(tb_lease *lease)

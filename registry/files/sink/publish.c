@@ -112,12 +112,13 @@ static tb_status remove_file(tb_commit *self, const char *path, tb_error *err)
 static tb_status write_intent(tb_commit *self, tb_error *err)
 {
     const tb_volume *volume = self->target.volume;
-    TB_TRY(tb_lease_renew(&self->lease, err));
-    if (!self->is_resumed)
-        TB_TRY(tb_volume_write(volume, self->intent_path,
-                               tb_bytes_of(self->marker_text, strlen(self->marker_text)), err));
     tb_file_list staged = {0};
     tb_status status = tb_volume_list(volume, self->lease.folder, &staged, err);
+    if (status == TB_OK)
+        status = tb_lease_renew(&self->lease, err);
+    if (status == TB_OK && !self->is_resumed)
+        status = tb_volume_write(volume, self->intent_path,
+                                 tb_bytes_of(self->marker_text, strlen(self->marker_text)), err);
     for (size_t i = 0; status == TB_OK && i < staged.count; i++) {
         const tb_file_entry *file = &staged.items[i];
         if (tb_file_is_named(file, TB_INTENT_PREFIX) && strcmp(file->path, self->intent_path) != 0)
@@ -180,9 +181,8 @@ static tb_status remove_stale(tb_commit *self, tb_error *err)
     }
     size_t folder_size = strlen(self->target.folder);
     for (size_t i = 0; i < existing->count; i++) {
-        char *path = tb_arena_strdup(&self->arena, existing->items[i].path);
-        if (!path)
-            return tb_error_nomem(err);
+        /* Cut in place, so that a lack of memory cannot stop a commit halfway. */
+        char *path = (char *)existing->items[i].path;
         for (char *slash; existing->items[i].name && strlen(path) > folder_size; *slash = '\0') {
             TB_TRY(remove_file(self, path, err));
             slash = strrchr(path, '/');

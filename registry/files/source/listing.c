@@ -12,10 +12,16 @@ tb_status tb_source_match(tb_storage *storage, const tb_source_options *options,
     if (!out->is_listed || !format || format->flags & TB_FORMAT_TEXT || options->format)
         return TB_OK;
     tb_file_list *files = &out->files;
+    const tb_volume *volume;
+    TB_TRY(tb_storage_find(storage, pattern, &volume, err));
     size_t kept = 0;
-    for (size_t i = 0; i < files->count; i++)
-        if (files->items[i].info.size > 0 || files->items[i].info.is_link)
-            files->items[kept++] = files->items[i];
+    for (size_t i = 0; i < files->count; i++) {
+        const tb_file_entry *file = &files->items[i];
+        /* A listing also gives no size for what cannot be read, such as a broken link. */
+        if (file->info.size > 0 ||
+            volume->calls.stat(volume->self, file->path, &(tb_file_info){0}, err) != TB_OK)
+            files->items[kept++] = *file;
+    }
     out->skipped_count += files->count - kept;
     files->count = kept;
     return TB_OK;

@@ -154,3 +154,9 @@ def test_debris_is_skipped_and_counted(runner, service, tmp_path, format):
 
 def test_an_empty_parquet_file_that_is_named_is_still_an_error(tmp_path):
     assert "a.parquet" in refusal("read_parquet", write(tmp_path / "a.parquet", ""))
+
+
+def test_a_broken_link_does_not_pass_for_an_empty_file(tmp_path):
+    put(tmp_path / "a.parquet", n=1)
+    (tmp_path / "b.parquet").symlink_to("gone")
+    assert "b.parquet" in refusal("read_parquet", tmp_path)
