@@ -49,8 +49,12 @@ tb_decimal tb_decimal_trim(const tb_decimal *in)
 {
     tb_int128 unscaled = tb_decimal_unscaled(in);
     int32_t scale = in->scale;
-    for (; scale > 0 && unscaled % 10 == 0; scale--)
-        unscaled /= 10;
+    for (int32_t zeros = 32; zeros > 0; zeros /= 2) {
+        if (zeros <= scale && unscaled % tb_power_of_ten(zeros) == 0) {
+            unscaled /= tb_power_of_ten(zeros);
+            scale -= zeros;
+        }
+    }
     return tb_decimal_of(unscaled, scale);
 }
 

@@ -13,6 +13,11 @@ typedef enum operation {
     REMAINDER
 } operation;
 
+/* A product whose type would have fewer digits before the point has a scale for each value. */
+enum {
+    LEAST_WHOLE_DIGITS = 15
+};
+
 /* Inlined with a constant operation, which gives each operator and type a loop of its own. */
 #define SPECIALISED static inline __attribute__((always_inline))
 
@@ -145,6 +150,25 @@ SPECIALISED bool compute_decimal(operation op, const tb_decimal *a, const tb_dec
     return result < limit && result > -limit && scale <= TB_MAX_DECIMAL_DIGITS;
 }
 
+/* For a result with a scale of its own. Zeros after the point are dropped first, and those that a
+ * product would gain, so it overflows only if its value has over 38 digits. */
+static bool compute_trimmed(operation op, const tb_decimal *a, const tb_decimal *b, tb_int128 limit,
+                            tb_decimal *out)
+{
+    tb_decimal x = tb_decimal_trim(a), y = tb_decimal_trim(b);
+    if (op != MULTIPLY)
+        return compute_decimal(op, &x, &y, limit, out);
+    tb_int128 left = tb_decimal_unscaled(&x), right = tb_decimal_unscaled(&y);
+    int32_t scale = left && right ? x.scale + y.scale : 0;
+    for (; scale > 0 && !(left & right & 1) && (left % 5 == 0 || right % 5 == 0); scale--) {
+        *(left & 1 ? &right : &left) /= 2;
+        *(left % 5 ? &right : &left) /= 5;
+    }
+    x = tb_decimal_of(left, scale);
+    y = tb_decimal_of(right, 0);
+    return compute_decimal(MULTIPLY, &x, &y, limit, out);
+}
+
 SPECIALISED void run_decimals(operation op, tb_site *site, tb_vector left, tb_vector right,
                               tb_selection selection, tb_value *out)
 {
@@ -152,12 +176,18 @@ SPECIALISED void run_decimals(operation op, tb_site *site, tb_vector left, tb_ve
     tb_decimal *result = tb_evaluation_alloc(site->evaluation, selection.count * sizeof *result);
     if (!result)
         return;
+    const tb_expr *expr = site->expr;
+    bool has_own_scale = !expr->type.precision;
+    /* The operands' zeros would leave a sum of such products no room. */
+    bool always_trims =
+        has_own_scale && expr->args[0]->type.precision && expr->args[1]->type.precision;
     TB_FOR_SELECTED (row, selection) {
         const tb_value *a = tb_vector_at(left, row);
         const tb_value *b = tb_vector_at(right, row);
         if (a->is_null | b->is_null)
             out[row] = tb_null();
-        else if (compute_decimal(op, a->decimal, b->decimal, limit, result))
+        else if ((!always_trims && compute_decimal(op, a->decimal, b->decimal, limit, result)) ||
+                 (has_own_scale && compute_trimmed(op, a->decimal, b->decimal, limit, result)))
             out[row] = tb_decimal_value(result++);
         else
             out[row] = fail(site, row, a, b);
@@ -199,12 +229,10 @@ static bool bind_decimals(tb_compiler *c, tb_expr *call, tb_type result)
     operation op = (operation)call->function->variant;
     if (result.precision && op == MULTIPLY) {
         int scale = a.scale + b.scale;
-        if (scale > TB_MAX_DECIMAL_DIGITS)
-            return tb_compiler_refuse(c, call->at,
-                                      "the product has %d digits after the point, and a DECIMAL "
-                                      "holds 38; round an operand or cast it to DOUBLE",
-                                      scale);
-        result = tb_decimal_type(a.precision + b.precision - scale, scale);
+        bool has_room = a.precision + b.precision <= TB_MAX_DECIMAL_DIGITS ||
+                        scale <= TB_MAX_DECIMAL_DIGITS - LEAST_WHOLE_DIGITS;
+        result = has_room ? tb_decimal_type(a.precision + b.precision - scale, scale)
+                          : tb_scalar_type(TB_DECIMAL);
     } else if (result.precision && op != REMAINDER) {
         result = tb_decimal_type(result.precision - result.scale + 1, result.scale);
     }

@@ -2,46 +2,17 @@
 #include "files/avro/container.h"
 #include "files/avro/decoder.h"
 #include "files/avro/encoder.h"
+#include "files/avro/survey.h"
 #include "files/formats.h"
 #include "files/random.h"
 #include "files/sink/sink.h"
 #include "files/source/rows.h"
 #include "files/source/source.h"
 #include "files/values/names.h"
-#include "files/values/types.h"
 
 enum {
     BLOCK_BYTES = 64 << 10
 };
-
-static tb_status survey_with(tb_survey *survey, tb_scanner *scanner, tb_arena *arena, tb_error *err)
-{
-    tb_sighting *seen = tb_arena_array(arena, survey->file_count, sizeof *seen);
-    tb_type *types = tb_arena_array(arena, survey->file_count, sizeof *types);
-    if (!seen || !types)
-        return tb_error_nomem(err);
-    for (size_t i = 0; i < survey->file_count; i++) {
-        tb_input *input;
-        tb_avro_header header;
-        TB_TRY(survey->open(survey, i, &input, err));
-        tb_scanner_attach(scanner, input);
-        TB_TRY(tb_avro_header_read(scanner, arena, &header, err));
-        if (!tb_avro_spelt_type(header.schema, arena, &types[i]))
-            return tb_error_nomem(err);
-        seen[i] = (tb_sighting){&types[i], ((tb_source_survey *)survey)->path};
-    }
-    return tb_source_conclude(survey, seen, survey->file_count, arena, err);
-}
-
-static tb_status avro_survey(tb_survey *survey, tb_error *err)
-{
-    tb_scanner scanner = {0};
-    tb_arena arena = {0};
-    tb_status status = survey_with(survey, &scanner, &arena, err);
-    tb_scanner_deinit(&scanner);
-    tb_arena_deinit(&arena);
-    return status;
-}
 
 typedef struct avro_reader {
     tb_rows rows;
@@ -91,7 +62,15 @@ static tb_status avro_read(void *opaque, tb_read *read, tb_error *err)
         tb_arena_reset(&self->file_arena);
         TB_TRY(tb_avro_header_read(&self->scanner, &self->file_arena, header, err));
         const tb_source_read *source = (const tb_source_read *)read;
-        tb_avro_wish wish = {&source->spelt, source->rule, read->slots, read->is_complete};
+        tb_avro_wish wish = {
+            .row = &source->spelt,
+            .rule = source->rule,
+            .slots = read->slots,
+            .refuses_extra_columns = read->is_complete,
+            .refuses_extra_fields = source->has_all_nested_fields,
+            .guide = read->notes,
+            .calendar = tb_spark_calendar(&header->spark, false),
+        };
         TB_TRY(tb_avro_bind_wish(header->schema, &wish, &self->file_arena, err));
     }
     int64_t offset = header->size;
@@ -182,7 +161,7 @@ const tb_file_format tb_avro_format = {
     .struct_size = sizeof(tb_file_format),
     .flags = TB_FORMAT_STREAM | TB_FORMAT_OWN_CODECS,
     .suffix = ".avro",
-    .survey = avro_survey,
+    .survey = tb_avro_survey,
     .reader_size = sizeof(avro_reader),
     .read = avro_read,
     .release_reader = avro_release_reader,

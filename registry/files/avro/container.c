@@ -47,7 +47,7 @@ tb_status tb_avro_codec_find(tb_bytes name, const tb_avro_codec **out, tb_error 
                         tb_excerpt_of(name).text);
 }
 
-static bool take_metadata(tb_bytes *in, tb_bytes *schema, tb_bytes *codec)
+static bool take_metadata(tb_bytes *in, tb_bytes *schema, tb_bytes *codec, tb_spark_marks *spark)
 {
     for (uint64_t count = 1; count > 0;) {
         if (!tb_avro_take_count(in, &count))
@@ -59,6 +59,7 @@ static bool take_metadata(tb_bytes *in, tb_bytes *schema, tb_bytes *codec)
                 return false;
             *schema = is_text(key, "avro.schema") ? value : *schema;
             *codec = is_text(key, "avro.codec") ? value : *codec;
+            tb_spark_marks_add(spark, key, value);
         }
     }
     return true;
@@ -78,10 +79,13 @@ tb_status tb_avro_header_read(tb_scanner *scanner, tb_arena *arena, tb_avro_head
         tb_bytes schema = tb_name_bytes("");
         tb_bytes codec = tb_name_bytes("null");
         tb_bytes sync;
-        if (tb_avro_take_fixed(&in, sizeof magic, &sync) && take_metadata(&in, &schema, &codec) &&
+        out->spark = (tb_spark_marks){0};
+        if (tb_avro_take_fixed(&in, sizeof magic, &sync) &&
+            take_metadata(&in, &schema, &codec, &out->spark) &&
             tb_avro_take_fixed(&in, TB_AVRO_SYNC_BYTES, &sync)) {
             memcpy(out->sync, sync.data, sync.size);
             out->size = (int64_t)(head.size - in.size);
+            out->schema_text = schema;
             TB_TRY(tb_avro_codec_find(codec, &out->codec, err));
             return tb_avro_schema_parse(schema, arena, &out->schema, err);
         }

@@ -21,6 +21,8 @@ typedef struct tb_avro_header {
     const tb_avro_codec *codec;
     char sync[TB_AVRO_SYNC_BYTES];
     int64_t size;
+    tb_bytes schema_text; /* In the scanner. */
+    tb_spark_marks spark;
 } tb_avro_header;
 
 /* The schema is in `arena`. */

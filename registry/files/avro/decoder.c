@@ -2,18 +2,16 @@
 
 #include <endian.h>
 
-#include "common/calendar.h"
-#include "common/decimal.h"
 #include "common/parse.h"
 #include "common/utf8.h"
 #include "files/avro/binary.h"
-#include "files/values/charset.h"
 #include "files/values/list.h"
 #include "files/values/spelling.h"
 
 /* Nulls take no bytes, so a few bytes could claim any number of them. */
 enum {
-    SPARE_VALUES = 1 << 20
+    SPARE_VALUES = 1 << 20,
+    MAX_RECURSION = 2000
 };
 
 /* One call's state. After a bad value the rest of the record is only walked. */
@@ -23,73 +21,46 @@ typedef struct decoding {
     tb_arena *arena;
     tb_error *err;
     tb_status fault;
+    int depth; /* Of records inside themselves. */
 } decoding;
 
 /* Each returns false when the bytes are malformed. `out` is NULL for a value that is skipped. */
 static bool decode(decoding *job, const tb_avro_node *node, tb_value *out);
 
-static tb_status from_integer(const tb_avro_node *node, int64_t number, tb_value *out,
-                              tb_error *err)
+static tb_conversion conversion(const decoding *job, const tb_avro_node *node)
+{
+    return (tb_conversion){&node->stored, node->target, job->arena, job->err};
+}
+
+static tb_status from_integer(decoding *job, const tb_avro_node *node, int64_t number,
+                              tb_value *out)
 {
     tb_kind kind = node->target->kind;
     *out = tb_integer(number);
-    bool fits = true;
-    if (kind == TB_DOUBLE)
-        out->f64 = (double)number;
-    else if (kind == TB_TIMESTAMP && node->meaning == TB_AVRO_MILLIS)
-        fits = !__builtin_mul_overflow(number, 1000, &out->i64);
-    else if (kind == TB_TIMESTAMP && node->meaning == TB_AVRO_NANOS)
-        out->i64 = tb_floor_div(number, 1000);
-    else if (kind != TB_TIMESTAMP && kind != TB_BIGINT)
-        fits = tb_integer_fits(number, kind == TB_DATE ? TB_INT : kind);
-    if (fits)
+    if (node->is_verbatim)
         return TB_OK;
-    return tb_error_set(err, TB_INVALID, "%lld is out of range for %s", (long long)number,
-                        tb_kind_phrase(kind));
-}
-
-/* Big-endian two's complement, of any length. */
-static tb_status from_decimal(decoding *job, const tb_avro_node *node, tb_bytes bytes,
-                              tb_value *out)
-{
-    tb_int128 unscaled = bytes.size && bytes.data[0] & 0x80 ? -1 : 0;
-    bool fits = true;
-    for (size_t i = 0; fits && i < bytes.size; i++)
-        fits = !__builtin_mul_overflow(unscaled, 256, &unscaled) &&
-               !__builtin_add_overflow(unscaled, (uint8_t)bytes.data[i], &unscaled);
-    tb_int128 limit = tb_power_of_ten(TB_MAX_DECIMAL_DIGITS);
-    if (!fits || unscaled >= limit || unscaled <= -limit)
-        return tb_error_set(job->err, TB_INVALID, "a decimal has over %d digits",
-                            TB_MAX_DECIMAL_DIGITS);
-    tb_decimal exact = tb_decimal_of(unscaled, node->scale);
-    if (node->target->kind == TB_DOUBLE) {
-        *out = tb_real(tb_decimal_to_double(&exact));
+    if (!node->stored.calendar && (kind == TB_INT || kind == TB_DATE
+                                       ? number == (int32_t)number
+                                       : kind == TB_TIMESTAMP && node->meaning == TB_AVRO_MILLIS &&
+                                             !__builtin_mul_overflow(number, 1000, &out->i64)))
         return TB_OK;
-    }
-    tb_decimal *fitted = tb_arena_alloc(job->arena, sizeof *fitted);
-    if (!fitted)
-        return tb_error_nomem(job->err);
-    *out = tb_decimal_value(fitted);
-    if (tb_decimal_fit(&exact, node->target, fitted) && tb_decimal_compare(&exact, fitted) == 0)
-        return TB_OK;
-    return tb_error_set(job->err, TB_INVALID, "%.17g is not exactly a DECIMAL(%d,%d)",
-                        tb_decimal_to_double(&exact), node->target->precision, node->target->scale);
+    tb_conversion how = conversion(job, node);
+    return tb_convert_integer(&how, number, out);
 }
 
 static tb_status from_bytes(decoding *job, const tb_avro_node *node, tb_bytes bytes, tb_value *out)
 {
     tb_kind kind = node->target->kind;
+    bool is_text = node->kind == TB_AVRO_STRING || node->kind == TB_AVRO_ENUM;
     *out = tb_blob(bytes.data, bytes.size);
-    if (kind == TB_BYTES)
+    if (kind == TB_BYTES ||
+        (is_text && kind == TB_STRING && tb_utf8_valid_prefix(bytes) == bytes.size))
         return TB_OK;
-    if (node->meaning == TB_AVRO_DECIMAL)
-        return from_decimal(job, node, bytes, out);
-    if (kind != TB_STRING)
+    if (is_text && kind != TB_STRING)
         return tb_spelling_read(node->target, 0, tb_trim(bytes), job->arena, out, job->err);
-    if (tb_utf8_valid_prefix(bytes) == bytes.size)
-        return TB_OK;
-    return tb_error_set(job->err, TB_INVALID, "%s is not UTF-8; read it as BYTES",
-                        tb_excerpt_of(bytes).text);
+    tb_conversion how = conversion(job, node);
+    how.from = is_text ? &(const tb_stored){{TB_STRING}} : how.from;
+    return tb_convert_bytes(&how, bytes, out);
 }
 
 static bool decode_real(decoding *job, const tb_avro_node *node, tb_value *out)
@@ -105,6 +76,10 @@ static bool decode_real(decoding *job, const tb_avro_node *node, tb_value *out)
     memcpy(&single, &low, sizeof single);
     if (out)
         *out = node->kind == TB_AVRO_FLOAT ? tb_real(single) : tb_integer((int64_t)bits);
+    if (out && !node->is_verbatim) {
+        tb_conversion how = conversion(job, node);
+        job->fault = tb_convert_real(&how, out->f64, out);
+    }
     return true;
 }
 
@@ -129,16 +104,17 @@ static bool decode_list(decoding *job, const tb_avro_node *node, tb_value *out)
     return true;
 }
 
-/* Gives a row of nulls, or NULL when there is to be none. */
-static tb_value *new_row(decoding *job, const tb_type *type, tb_value *out)
+/* Gives the node's blank row, or NULL when there is to be none. */
+static tb_value *new_row(decoding *job, const tb_avro_node *node, tb_value *out)
 {
-    tb_value *items = out ? tb_arena_alloc(job->arena, type->field_count * sizeof *items) : NULL;
-    if (out && !items)
-        job->fault = tb_error_nomem(job->err);
-    for (uint32_t i = 0; items && i < type->field_count; i++)
-        items[i] = tb_null();
+    if (!out)
+        return NULL;
+    uint32_t count = node->target->field_count;
+    tb_value *items = tb_arena_alloc(job->arena, count * sizeof *items);
     if (items)
-        *out = tb_nested(items, type->field_count);
+        *out = tb_nested(memcpy(items, node->blank, count * sizeof *items), count);
+    else
+        job->fault = tb_error_nomem(job->err);
     return items;
 }
 
@@ -159,14 +135,28 @@ static bool decode_fields(decoding *job, const tb_avro_node *record, const int32
 
 static bool decode_union(decoding *job, const tb_avro_node *node, tb_value *out)
 {
-    int64_t index;
-    if (!tb_avro_take_long(&job->in, &index) || (uint64_t)index >= node->count)
+    int64_t index = 0;
+    if ((!node->is_implied && !tb_avro_take_long(&job->in, &index)) ||
+        (uint64_t)index >= node->count)
         return false;
     const tb_avro_node *branch = &node->children[index];
+    if (out && branch->misfit) {
+        job->fault = tb_error_set(job->err, TB_INVALID, "%s", branch->misfit);
+        out = NULL;
+    }
     if (!out || branch->field < 0)
         return decode(job, branch, out);
-    tb_value *members = new_row(job, node->target, out);
+    tb_value *members = new_row(job, node, out);
     return decode(job, branch, members ? &members[branch->field] : NULL);
+}
+
+static bool skip_ancestor(decoding *job, const tb_avro_node *node)
+{
+    if (++job->depth > MAX_RECURSION)
+        return false;
+    bool is_sound = decode_fields(job, node->ancestor, NULL, "field", NULL);
+    job->depth -= is_sound;
+    return is_sound;
 }
 
 static bool take_bytes(decoding *job, const tb_avro_node *node, tb_bytes *bytes)
@@ -201,13 +191,15 @@ static bool decode(decoding *job, const tb_avro_node *node, tb_value *out)
             return false;
         if (out)
             *out = tb_integer(bytes.data[0]);
+        if (out && !node->is_verbatim)
+            job->fault = from_integer(job, node, out->i64, out);
         return true;
     case TB_AVRO_INT:
     case TB_AVRO_LONG:
         if (!tb_avro_take_long(&job->in, &number))
             return false;
         if (out)
-            job->fault = from_integer(node, number, out, job->err);
+            job->fault = from_integer(job, node, number, out);
         return true;
     case TB_AVRO_FLOAT:
     case TB_AVRO_DOUBLE:
@@ -216,9 +208,11 @@ static bool decode(decoding *job, const tb_avro_node *node, tb_value *out)
     case TB_AVRO_MAP:
         return decode_list(job, node, out);
     case TB_AVRO_RECORD:
-        return decode_fields(job, node, NULL, "field", new_row(job, node->target, out));
+        return decode_fields(job, node, NULL, "field", new_row(job, node, out));
     case TB_AVRO_UNION:
         return decode_union(job, node, out);
+    case TB_AVRO_ANCESTOR:
+        return skip_ancestor(job, node);
     default:
         if (!take_bytes(job, node, &bytes))
             return false;
@@ -228,15 +222,30 @@ static bool decode(decoding *job, const tb_avro_node *node, tb_value *out)
     }
 }
 
+static tb_status malformed(const decoding *job)
+{
+    if (job->depth > MAX_RECURSION)
+        return tb_error_set(job->err, TB_IO, "a record contains itself over %d deep",
+                            MAX_RECURSION);
+    return tb_error_set(job->err, TB_IO, "a record is corrupt, or does not follow its Avro schema");
+}
+
+tb_status tb_avro_decode_value(const tb_avro_node *node, tb_bytes in, tb_arena *arena,
+                               tb_value *out, tb_error *err)
+{
+    decoding job = {in, 4 * (uint64_t)in.size + SPARE_VALUES, arena, err, TB_OK};
+    return decode(&job, node, out) ? job.fault : malformed(&job);
+}
+
 tb_status tb_avro_decode(const tb_avro_node *record, const int32_t *slots, tb_bytes *in,
                          tb_arena *arena, tb_value *row, tb_error *err)
 {
     for (uint32_t i = 0; i < record->target->field_count; i++)
         if (!slots || slots[i] >= 0)
-            row[slots ? slots[i] : (int32_t)i] = tb_null();
+            row[slots ? slots[i] : (int32_t)i] = record->blank[i];
     decoding job = {*in, 4 * (uint64_t)in->size + SPARE_VALUES, arena, err, TB_OK};
     if (!decode_fields(&job, record, slots, "column", row))
-        return tb_error_set(err, TB_IO, "a record is corrupt, or does not follow its Avro schema");
+        return malformed(&job);
     *in = job.in;
     return job.fault;
 }

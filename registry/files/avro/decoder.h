@@ -4,7 +4,6 @@
 #define TB_FILES_AVRO_DECODER_H
 
 #include "files/avro/schema.h"
-#include "files/values/names.h"
 
 /* Ties the writer's schema to the row type wanted, which it borrows. Fields match by name. One that
  * the writer lacks is null; one that the type lacks is skipped, unless `refuses_extra_fields`. A
@@ -12,12 +11,15 @@
 TB_MUST_CHECK tb_status tb_avro_bind(tb_avro_node *record, const tb_type *row, const int32_t *slots,
                                      bool refuses_extra_fields, tb_arena *arena, tb_error *err);
 
-/* The same in full. `rule` says whose names the row has. */
+/* The same in full. */
 typedef struct tb_avro_wish {
     const tb_type *row;
-    tb_name_rule rule;
+    tb_name_rule rule; /* Whose names the row has. */
     const int32_t *slots;
-    bool refuses_extra_fields;
+    bool refuses_extra_columns;
+    bool refuses_extra_fields; /* In nested records. */
+    tb_bytes guide;            /* Optional: see guide.h. */
+    tb_calendar calendar;      /* The writer's. */
 } tb_avro_wish;
 
 TB_MUST_CHECK tb_status tb_avro_bind_wish(tb_avro_node *record, const tb_avro_wish *wish,
@@ -28,5 +30,9 @@ TB_MUST_CHECK tb_status tb_avro_bind_wish(tb_avro_node *record, const tb_avro_wi
  * cannot hold, and the record is consumed all the same. TB_IO means bytes that are not Avro. */
 TB_MUST_CHECK tb_status tb_avro_decode(const tb_avro_node *record, const int32_t *slots,
                                        tb_bytes *in, tb_arena *arena, tb_value *row, tb_error *err);
+
+/* The same for one value of any bound node. */
+TB_MUST_CHECK tb_status tb_avro_decode_value(const tb_avro_node *node, tb_bytes in, tb_arena *arena,
+                                             tb_value *out, tb_error *err);
 
 #endif

@@ -4,10 +4,13 @@
 #include <jansson.h>
 
 #include "files/bounds.h"
+#include "files/values/time_text.h"
 
 /* Named types that use each other twice over would otherwise double the tree at each level. */
 enum {
-    MAX_NODES = 10 * TB_FILES_MAX_COLUMNS
+    MAX_NODES = 10 * TB_FILES_MAX_COLUMNS,
+    /* More than a type can have, since a field that is not asked for is only skipped. */
+    MAX_DEPTH = 4 * TB_FILES_MAX_DEPTH
 };
 
 static const char *const kind_names[] = {"null",   "boolean", "int",    "long",  "float",
@@ -16,8 +19,9 @@ static const char *const kind_names[] = {"null",   "boolean", "int",    "long", 
 
 typedef struct parser {
     tb_arena *arena;
-    json_t *named; /* Full names to their definitions. */
-    json_t *open;  /* The full names of the records being parsed. */
+    json_t *named;                           /* Full names to their definitions. */
+    const tb_avro_node *open[MAX_DEPTH + 1]; /* The records being parsed. */
+    size_t open_count;
     size_t nodes;
     tb_error *err;
 } parser;
@@ -69,6 +73,51 @@ static tb_status set_name(parser *self, tb_avro_node *node, size_t index, const 
     return node->names[index].data ? TB_OK : tb_error_nomem(self->err);
 }
 
+static const char *simple_name(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot ? dot + 1 : name;
+}
+
+/* Lists `own`, unless that is NULL, and the aliases of a field or type, without namespaces. */
+static tb_status list_aliases(parser *self, const json_t *json, const char *own,
+                              const char *const **out, size_t *count)
+{
+    const json_t *aliases = json_object_get(json, "aliases");
+    if (!own && !aliases)
+        return TB_OK;
+    const char **names = tb_arena_array(self->arena, json_array_size(aliases) + 1, sizeof *names);
+    if (!(*out = names))
+        return tb_error_nomem(self->err);
+    if (own)
+        names[(*count)++] = simple_name(own);
+    for (size_t i = 0; i < json_array_size(aliases); i++) {
+        const char *alias = json_string_value(json_array_get(aliases, i));
+        if (alias &&
+            !(names[(*count)++] = tb_arena_strdup(self->arena, own ? simple_name(alias) : alias)))
+            return tb_error_nomem(self->err);
+    }
+    self->nodes += *count;
+    return TB_OK;
+}
+
+static tb_status parse_field(parser *self, json_t *json, const char *space, int depth,
+                             tb_avro_node *out)
+{
+    TB_TRY(parse(self, json_object_get(json, "type"), space, depth, out));
+    TB_TRY(list_aliases(self, json, NULL, &out->aliases, &out->alias_count));
+    const json_t *fallback = json_object_get(json, "default");
+    if (!fallback)
+        return TB_OK;
+    size_t size = json_dumpb(fallback, NULL, 0, JSON_ENCODE_ANY | JSON_COMPACT);
+    char *text = size ? tb_arena_array(self->arena, size + 1, 1) : NULL;
+    if (!text || json_dumpb(fallback, text, size, JSON_ENCODE_ANY | JSON_COMPACT) != size)
+        return tb_error_nomem(self->err);
+    out->fallback = text;
+    self->nodes += size / sizeof *out;
+    return TB_OK;
+}
+
 static tb_status parse_named(parser *self, json_t *json, const char *space, int depth,
                              tb_avro_node *out)
 {
@@ -77,9 +126,14 @@ static tb_status parse_named(parser *self, json_t *json, const char *space, int 
     const char *full = full_name(self, own_space ? own_space : space, name ? name : "");
     if (!full || !(space = space_of(self, full)) || json_object_set(self->named, full, json) != 0)
         return tb_error_nomem(self->err);
+    out->type_name.name = full;
+    TB_TRY(list_aliases(self, json, full, &out->type_name.aliases, &out->type_name.alias_count));
     if (out->kind == TB_AVRO_FIXED) {
         json_t *size = json_object_get(json, "size");
         out->size = (size_t)json_integer_value(size);
+        if ((out->meaning == TB_AVRO_DURATION && out->size != TB_INTERVAL_BYTES) ||
+            (out->meaning == TB_AVRO_UUID && out->size != 16))
+            out->meaning = TB_AVRO_PLAIN;
         return json_is_integer(size) && out->size <= INT32_MAX
                    ? TB_OK
                    : malformed(self, "a fixed has no size");
@@ -89,15 +143,14 @@ static tb_status parse_named(parser *self, json_t *json, const char *space, int 
     if (!json_is_array(list))
         return malformed(self, is_enum ? "an enum has no symbols" : "a record has no fields");
     TB_TRY(add_children(self, out, json_array_size(list)));
-    if (json_object_set(self->open, full, json_null()) != 0)
-        return tb_error_nomem(self->err);
+    self->open[self->open_count++] = out;
     for (size_t i = 0; i < out->count; i++) {
         json_t *item = json_array_get(list, i);
         TB_TRY(set_name(self, out, i, is_enum ? json_string_value(item) : text_of(item, "name")));
         if (!is_enum)
-            TB_TRY(parse(self, json_object_get(item, "type"), space, depth + 1, &out->children[i]));
+            TB_TRY(parse_field(self, item, space, depth + 1, &out->children[i]));
     }
-    json_object_del(self->open, full);
+    self->open_count--;
     return TB_OK;
 }
 
@@ -113,9 +166,13 @@ static tb_status parse_reference(parser *self, const char *name, const char *spa
     if (!definition)
         return tb_error_set(self->err, TB_INVALID, "the Avro schema uses an unknown type, '%s'",
                             name);
-    if (json_object_get(self->open, full))
-        return tb_error_set(self->err, TB_UNSUPPORTED,
-                            "the Avro type '%s' contains itself, which no Beam schema can", full);
+    for (size_t i = 0; i < self->open_count; i++) {
+        if (strcmp(self->open[i]->type_name.name, full) == 0) {
+            *out = (tb_avro_node){TB_AVRO_ANCESTOR, .ancestor = self->open[i],
+                                  .type_name = self->open[i]->type_name};
+            return TB_OK;
+        }
+    }
     return parse(self, definition, space, depth, out);
 }
 
@@ -131,12 +188,17 @@ static void parse_meaning(json_t *json, tb_avro_node *out)
         {"timestamp-millis", TB_AVRO_LONG, TB_AVRO_MILLIS},
         {"timestamp-micros", TB_AVRO_LONG, TB_AVRO_MICROS},
         {"timestamp-nanos", TB_AVRO_LONG, TB_AVRO_NANOS},
+        {"time-millis", TB_AVRO_INT, TB_AVRO_TIME_MILLIS},
+        {"time-micros", TB_AVRO_LONG, TB_AVRO_TIME_MICROS},
+        {"duration", TB_AVRO_FIXED, TB_AVRO_DURATION},
+        {"uuid", TB_AVRO_FIXED, TB_AVRO_UUID},
         {"decimal", TB_AVRO_BYTES, TB_AVRO_DECIMAL},
         {"decimal", TB_AVRO_FIXED, TB_AVRO_DECIMAL},
         {"decimal-text", TB_AVRO_STRING, TB_AVRO_DECIMAL_TEXT},
     };
     const char *name = text_of(json, "logicalType");
-    if (name && strncmp(name, "local-", 6) == 0)
+    out->is_local = name && strncmp(name, "local-", 6) == 0;
+    if (out->is_local)
         name += 6;
     for (size_t i = 0; name && i < TB_COUNT(meanings); i++)
         if (meanings[i].kind == out->kind && strcmp(meanings[i].name, name) == 0)
@@ -145,11 +207,10 @@ static void parse_meaning(json_t *json, tb_avro_node *out)
         return;
     json_int_t precision = json_integer_value(json_object_get(json, "precision"));
     json_int_t scale = json_integer_value(json_object_get(json, "scale"));
-    if (precision < 1 || scale < 0 || scale > precision || scale > TB_MAX_DECIMAL_DIGITS)
+    if (precision < 1 || scale < 0 || scale > precision || scale > INT32_MAX)
         out->meaning = TB_AVRO_PLAIN;
-    /* A wider decimal can still be read for as long as its values fit. */
     out->precision = (uint8_t)(precision > TB_MAX_DECIMAL_DIGITS ? 0 : precision);
-    out->scale = (uint8_t)scale;
+    out->scale = (int32_t)scale;
 }
 
 static tb_status parse_union(parser *self, json_t *json, const char *space, int depth,
@@ -173,9 +234,9 @@ static tb_status parse_union(parser *self, json_t *json, const char *space, int 
 
 static tb_status parse(parser *self, json_t *json, const char *space, int depth, tb_avro_node *out)
 {
-    if (depth > TB_FILES_MAX_DEPTH)
+    if (depth > MAX_DEPTH)
         return tb_error_set(self->err, TB_UNSUPPORTED, "the Avro schema nests over %d deep",
-                            TB_FILES_MAX_DEPTH);
+                            MAX_DEPTH);
     if (json_is_array(json))
         return parse_union(self, json, space, depth, out);
     json_t *type = json_is_object(json) ? json_object_get(json, "type") : json;
@@ -207,7 +268,7 @@ static tb_status parse(parser *self, json_t *json, const char *space, int depth,
 static tb_status parse_root(parser *self, json_t *json, tb_avro_node **out)
 {
     tb_avro_node *wrapper = tb_arena_array(self->arena, 1, sizeof *wrapper);
-    if (!wrapper || !self->named || !self->open)
+    if (!wrapper || !self->named)
         return tb_error_nomem(self->err);
     wrapper->kind = TB_AVRO_RECORD;
     TB_TRY(add_children(self, wrapper, 1));
@@ -222,7 +283,7 @@ static tb_status parse_root(parser *self, json_t *json, tb_avro_node **out)
 
 tb_status tb_avro_schema_parse(tb_bytes text, tb_arena *arena, tb_avro_node **out, tb_error *err)
 {
-    parser self = {arena, json_object(), json_object(), 0, err};
+    parser self = {arena, json_object(), .err = err};
     json_error_t problem;
     errno = 0; /* Jansson does not always say when it was memory that failed. */
     json_t *json = json_loadb(text.data, text.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem);
@@ -231,6 +292,25 @@ tb_status tb_avro_schema_parse(tb_bytes text, tb_arena *arena, tb_avro_node **ou
                                          : malformed(&self, problem.text);
     json_decref(json);
     json_decref(self.named);
-    json_decref(self.open);
     return status;
+}
+
+bool tb_avro_node_copy(const tb_avro_node *node, tb_arena *arena, tb_avro_node *out)
+{
+    if (node->is_implied)
+        node = node->children;
+    *out = *node;
+    out->target = NULL;
+    out->misfit = NULL;
+    if (node->ancestor) {
+        out->kind = TB_AVRO_ANCESTOR;
+        out->count = 0;
+    }
+    if (out->kind == TB_AVRO_ENUM || out->count == 0)
+        return true;
+    out->children = tb_arena_array(arena, node->count, sizeof *out->children);
+    for (size_t i = 0; out->children && i < node->count; i++)
+        if (!tb_avro_node_copy(&node->children[i], arena, &out->children[i]))
+            return false;
+    return out->children != NULL;
 }

@@ -2,7 +2,7 @@
 #ifndef TB_FILES_AVRO_SCHEMA_H
 #define TB_FILES_AVRO_SCHEMA_H
 
-#include <tiebeam/value.h>
+#include "files/values/shape.h"
 
 typedef enum tb_avro_kind {
     TB_AVRO_NULL,
@@ -19,6 +19,7 @@ typedef enum tb_avro_kind {
     TB_AVRO_MAP,
     TB_AVRO_RECORD,
     TB_AVRO_UNION,
+    TB_AVRO_ANCESTOR, /* A record, inside itself. */
 } tb_avro_kind;
 
 typedef enum tb_avro_meaning {
@@ -27,6 +28,10 @@ typedef enum tb_avro_meaning {
     TB_AVRO_MILLIS,
     TB_AVRO_MICROS,
     TB_AVRO_NANOS,
+    TB_AVRO_TIME_MILLIS,
+    TB_AVRO_TIME_MICROS,
+    TB_AVRO_DURATION,
+    TB_AVRO_UUID, /* As a fixed. */
     TB_AVRO_DECIMAL,
     TB_AVRO_DECIMAL_TEXT, /* Ours: a decimal whose scale varies. */
 } tb_avro_meaning;
@@ -35,31 +40,51 @@ typedef enum tb_avro_meaning {
 typedef struct tb_avro_node {
     tb_avro_kind kind;
     tb_avro_meaning meaning;
-    uint8_t precision;
-    uint8_t scale;
+    bool is_local;     /* A timestamp with no zone. */
+    uint8_t precision; /* 0 for over 38 digits. */
+    int32_t scale;
     size_t size;  /* Of a fixed. */
     size_t count; /* Of children, or of an enum's names. A map has two: its key and its value. */
     struct tb_avro_node *children;
     tb_bytes *names; /* Of a record's fields, or of an enum's symbols. */
+    const struct tb_avro_node *ancestor;
+    tb_label type_name; /* Of a named type: its full name, with its simple names as aliases. */
+
+    /* Of a record's field. */
+    const char *const *aliases;
+    size_t alias_count;
+    const char *fallback; /* Its default as JSON, or NULL. */
 
     /* Set by the decoder. */
     const tb_type *target; /* NULL for a value that is skipped. */
     int32_t field;         /* Its place in the row that its parent gives, or -1. */
-    bool gives_members;    /* A union that gives a row, with a field for each branch. */
+    tb_stored stored;
+    bool is_verbatim;   /* It needs no conversion. */
+    bool is_implied;    /* A union of one branch that the writer does not have. */
+    const char *misfit; /* Why a union's branch cannot be read, if so. */
+    tb_value *blank;    /* The row that it gives, before any field is read. */
 } tb_avro_node;
 
 /* Gives a record, in `arena`. Any other schema becomes the record's one field, `value`. */
 TB_MUST_CHECK tb_status tb_avro_schema_parse(tb_bytes json, tb_arena *arena, tb_avro_node **out,
                                              tb_error *err);
 
-/* The type that holds every value of the schema, in `arena`; false when memory runs out. */
-TB_MUST_CHECK bool tb_avro_schema_type(const tb_avro_node *node, tb_arena *arena, tb_type *out);
+/* A deep copy, in `arena`, that is not bound; false when memory runs out. */
+TB_MUST_CHECK bool tb_avro_node_copy(const tb_avro_node *node, tb_arena *arena, tb_avro_node *out);
 
-/* The same, under the schema's own names. */
-TB_MUST_CHECK bool tb_avro_spelt_type(const tb_avro_node *node, tb_arena *arena, tb_type *out);
+/* The row type that holds every value of the schema, in `arena`. */
+TB_MUST_CHECK tb_status tb_avro_schema_type(const tb_avro_node *record, tb_arena *arena,
+                                            tb_type *out, tb_error *err);
 
-/* For a union: the kind that holds all of its branches but null, or 0 if none does. */
-tb_kind tb_avro_union_kind(const tb_avro_node *node);
+/* The shape of the file at `path`, in `arena`, with the fields' nodes as origins; false when memory
+ * runs out. */
+TB_MUST_CHECK bool tb_avro_shape(const tb_avro_node *record, const char *path, tb_arena *arena,
+                                 tb_shape *out);
+
+tb_stored tb_avro_stored(const tb_avro_node *node);
+
+/* What a union knows its branch by. */
+tb_label tb_avro_branch(const tb_avro_node *node);
 
 /* The kind that tb_avro_schema_type gives. */
 tb_kind tb_avro_node_kind(const tb_avro_node *node);

@@ -1,4 +1,6 @@
 /* The source's subgraph, and `read_files`, which is the source with a plugin's format. */
+#include <ctype.h>
+
 #include "common/arena_printf.h"
 #include "files/bounds.h"
 #include "files/formats.h"
@@ -38,7 +40,11 @@ static tb_status find_type(tb_graph *graph, const tb_file_format *format, const 
 {
     const tb_source_options *options = graph->options;
     if (options->schema) {
-        tb_status status = tb_parse_schema(graph->host, options->schema, &spec->type, err);
+        bool is_avro = strcmp(spec->format, "avro") == 0 &&
+                       options->schema[strspn(options->schema, " \t\r\n")] == '{';
+        tb_status status = is_avro
+                               ? tb_source_declare(graph->host, options, format, spec, err)
+                               : tb_parse_schema(graph->host, options->schema, &spec->type, err);
         return status == TB_OK ? TB_OK : tb_error_wrap(err, status, "in `schema`");
     }
     if (!format->survey)
@@ -131,6 +137,50 @@ static tb_status choose_columns(tb_graph *graph, tb_source_spec spec, tb_arena *
     return TB_OK;
 }
 
+static bool is_in_word(char byte)
+{
+    return isalnum((uint8_t)byte) || byte == '_' || byte & 0x80;
+}
+
+/* Errs towards yes, as for a name inside a string. */
+static bool may_mention(const char *filter, const char *name)
+{
+    size_t size = strlen(name);
+    for (const char *at = filter; size && (at = strcasestr(at, name)); at++)
+        if ((at == filter || !is_in_word(at[-1])) && !is_in_word(at[size]))
+            return true;
+    return !size || strpbrk(name, "\"`");
+}
+
+/* The columns that are chosen or filtered on. */
+static tb_status needed_columns(const tb_type *all, const tb_type *chosen, const char *filter,
+                                tb_arena *arena, tb_type *out, tb_error *err)
+{
+    tb_field *fields = tb_arena_array(arena, all->field_count, sizeof *fields);
+    bool *is_chosen = tb_arena_array(arena, all->field_count, sizeof *is_chosen);
+    if (!fields || !is_chosen)
+        return tb_error_nomem(err);
+    for (uint32_t i = 0; i < chosen->field_count; i++)
+        is_chosen[tb_column_find(all, tb_name_bytes(chosen->fields[i].name))] = true;
+    *out = tb_nested_type(TB_ROW, fields, 0);
+    for (uint32_t i = 0; i < all->field_count; i++)
+        if (is_chosen[i] || may_mention(filter, all->fields[i].name))
+            fields[out->field_count++] = all->fields[i];
+    return TB_OK;
+}
+
+static tb_status check_readable(const tb_source_spec *spec, const tb_type *read, tb_error *err)
+{
+    for (uint32_t i = 0; i < spec->refusals.count; i++) {
+        for (uint32_t j = 0; spec->refusals.items[i] && j < read->field_count; j++)
+            if (tb_column_find(&spec->type, tb_name_bytes(read->fields[j].name)) == (int32_t)i)
+                return tb_error_set(err, TB_UNSUPPORTED,
+                                    "column '%s': %s; `columns` can leave it out",
+                                    read->fields[j].name, spec->refusals.items[i]);
+    }
+    return TB_OK;
+}
+
 /* The filter may look at columns that are not output. Those that neither needs are never read. */
 static tb_status apply_filter(tb_graph *graph, const tb_type *all, const tb_type *chosen,
                               tb_arena *arena, const tb_collection **rows, tb_error *err)
@@ -189,9 +239,13 @@ tb_status tb_source_expand(tb_graph *graph, const char *format_name, const char 
     tb_status status = tb_buffer_check(&params, err);
     if (status == TB_OK && options->columns.items)
         status = choose_columns(graph, spec, &arena, &output_type, err);
+    tb_type read_type = output_type;
+    if (status == TB_OK && options->columns.items && options->filter)
+        status = needed_columns(&spec.type, &output_type, options->filter, &arena, &read_type, err);
+    if (status == TB_OK)
+        status = check_readable(&spec, &read_type, err);
     if (status == TB_OK) {
-        const tb_collection *rows =
-            build(graph, options->filter ? spec.type : output_type, tb_buffer_bytes(&params));
+        const tb_collection *rows = build(graph, read_type, tb_buffer_bytes(&params));
         if (options->filter)
             status = apply_filter(graph, &spec.type, &output_type, &arena, &rows, err);
         tb_set_output(graph, "output", rows);

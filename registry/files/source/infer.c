@@ -10,6 +10,8 @@
 
 enum {
     SAMPLE_FILES = 8,
+    SAMPLE_LOCAL_SCHEMAS = 2000,
+    SAMPLE_REMOTE_SCHEMAS = 128, /* Each takes a few requests, one after another. */
     MAX_FOLDER_COLUMNS = 32
 };
 
@@ -45,12 +47,12 @@ static tb_status open_sample(tb_survey *survey, size_t index, tb_input **input, 
     return TB_OK;
 }
 
-/* `type` owns its fields. */
-static void settle_nulls(tb_type *type)
+void tb_source_sample_widely(tb_survey *survey)
 {
-    type->kind = type->kind ? type->kind : TB_STRING;
-    for (uint32_t i = 0; i < type->field_count; i++)
-        settle_nulls(&((tb_field *)type->fields)[i].type);
+    const tb_file_list *files = &((inference *)survey)->files;
+    size_t most = files->count && strstr(files->items[0].path, "://") ? SAMPLE_REMOTE_SCHEMAS
+                                                                      : SAMPLE_LOCAL_SCHEMAS;
+    survey->file_count = files->count < most ? files->count : most;
 }
 
 /* Gives the survey `type`, which is under the files' own names. */
@@ -59,8 +61,6 @@ static tb_status set_type(tb_source_survey *source, tb_type type, tb_arena *aren
     tb_host *host = source->survey.host;
     tb_buffer spellings = {0};
     bool is_done = tb_type_rename(&type, arena, &spellings) && !spellings.failed;
-    if (is_done)
-        settle_nulls(&type);
     char *kept =
         is_done && tb_type_keep(host, &type) ? tb_alloc(host, spellings.size + 1, 1) : NULL;
     if (kept && spellings.size)
@@ -71,12 +71,22 @@ static tb_status set_type(tb_source_survey *source, tb_type type, tb_arena *aren
     return kept ? TB_OK : tb_error_nomem(err);
 }
 
-tb_status tb_source_conclude(tb_survey *survey, const tb_sighting *seen, size_t count,
-                             tb_arena *arena, tb_error *err)
+tb_status tb_source_conclude(tb_survey *survey, const tb_shape *merged, tb_arena *arena,
+                             tb_error *err)
 {
     tb_source_survey *source = (tb_source_survey *)survey;
     tb_type type;
-    TB_TRY(tb_types_merge(seen, count, arena, &type, &source->path, err));
+    const char **refusals = tb_alloc(survey->host, merged->type.field_count + 1, sizeof *refusals);
+    if (!refusals || !tb_shape_type(merged, arena, &type))
+        return tb_error_nomem(err);
+    for (uint32_t i = 0; i < type.field_count; i++) {
+        const char *refusal = merged->children[i].refusal;
+        char *kept = refusal ? tb_alloc(survey->host, strlen(refusal) + 1, 1) : NULL;
+        if (refusal && !kept)
+            return tb_error_nomem(err);
+        refusals[i] = kept ? memcpy(kept, refusal, strlen(refusal) + 1) : NULL;
+    }
+    source->refusals = (tb_strings){.items = refusals, .count = type.field_count};
     return set_type(source, type, arena, err);
 }
 
@@ -174,6 +184,23 @@ static tb_status infer(inference *self, const tb_source_options *options, tb_err
     return options->hive_partitioning ? add_folder_columns(self, err) : TB_OK;
 }
 
+static void take_findings(const tb_source_survey *source, tb_source_spec *spec)
+{
+    spec->type = source->survey.type;
+    spec->notes = source->survey.notes;
+    spec->spellings = source->spellings;
+    spec->refusals = source->refusals;
+}
+
+tb_status tb_source_declare(tb_host *host, const tb_source_options *options,
+                            const tb_file_format *format, tb_source_spec *spec, tb_error *err)
+{
+    inference self = {.source.survey = {host, options, options->format_options, 0, open_sample}};
+    tb_status status = format->survey(&self.source.survey, err);
+    take_findings(&self.source, spec);
+    return status;
+}
+
 tb_status tb_source_infer(tb_host *host, const tb_source_options *options,
                           const tb_file_format *format, tb_source_spec *spec, tb_error *err)
 {
@@ -183,9 +210,7 @@ tb_status tb_source_infer(tb_host *host, const tb_source_options *options,
         .storage = {host, &options->storage_options},
     };
     tb_status status = infer(&self, options, err);
-    spec->type = self.source.survey.type;
-    spec->notes = self.source.survey.notes;
-    spec->spellings = self.source.spellings;
+    take_findings(&self.source, spec);
     tb_input_close(self.input);
     tb_file_list_deinit(&self.files);
     tb_storage_deinit(&self.storage);

@@ -149,9 +149,8 @@ static tb_status assign_slots(reader *self, tb_context *ctx, tb_error *err)
         self->usual_slots[i] = TB_SLOT_UNUSED;
     for (uint32_t slot = 0; slot < self->read.row_width; slot++) {
         const char *name = ctx->output_types[0].fields[slot].name;
-        int32_t field = options->columns.items && !options->filter
-                            ? tb_column_find(all, tb_name_bytes(name))
-                            : (int32_t)slot;
+        int32_t field =
+            options->columns.items ? tb_column_find(all, tb_name_bytes(name)) : (int32_t)slot;
         if (field < 0 || (uint32_t)field >= all->field_count)
             return tb_error_set(err, TB_INTERNAL, "the output has an unknown column '%s'", name);
         TB_TRY(tb_check_planned(&ctx->output_types[0].fields[slot].type, &all->fields[field].type,
@@ -191,6 +190,8 @@ static tb_status read_setup(void *opaque, tb_context *ctx, tb_error *err)
     if (!tb_type_respell(ctx->host, &self->source.spelt, &spec.spellings))
         return tb_error_nomem(err);
     TB_TRY(allocate_rows(self, ctx->host, err));
+    self->source.has_all_nested_fields = spec.is_inferred && !options->ignore_extra_columns;
+    self->source.places = self->usual_slots;
     return assign_slots(self, ctx, err);
 }
 

@@ -7,7 +7,7 @@
 
 #include "common/bad_rows.h"
 #include "files/options.h"
-#include "files/values/names.h"
+#include "files/values/shape.h"
 #include "files/values/spelling.h"
 #include "files/values/types.h"
 
@@ -32,7 +32,7 @@ typedef struct tb_source_options {
     bool ignore_extra_columns;
     bool allow_missing_columns;
     tb_time_options times;
-    const char *filter; /* With it, Read gives every column, and `columns` is applied afterwards. */
+    const char *filter; /* Read also gives the columns that it needs, which a later step drops. */
     const char *format;
     tb_string_map format_options;
 } tb_source_options;
@@ -50,12 +50,15 @@ typedef struct tb_source_survey {
     tb_survey survey;
     /* The format sets the files' own names for the type's fields, as tb_type_rename lists them. */
     tb_bytes spellings;
-    const char *path; /* Of the file that an error is about: at first, the one last opened. */
+    tb_strings refusals; /* For each column, or for none: why it cannot be read, or NULL. */
+    const char *path;    /* Of the file last opened. It lasts as long as the survey. */
 } tb_source_survey;
 
-/* Sets the survey's type and spellings from the row types of files, which are under their own
- * names. A column that none gives a type is text. */
-TB_MUST_CHECK tb_status tb_source_conclude(tb_survey *survey, const tb_sighting *seen, size_t count,
+/* For a format whose schemas lie apart from the rows, and so are cheap: raises `file_count`. */
+void tb_source_sample_widely(tb_survey *survey);
+
+/* Sets the survey's type, spellings and refusals from a merged row. */
+TB_MUST_CHECK tb_status tb_source_conclude(tb_survey *survey, const tb_shape *merged,
                                            tb_arena *arena, tb_error *err);
 
 /* What a built-in format's tb_read is the start of. */
@@ -64,6 +67,9 @@ typedef struct tb_source_read {
     tb_type spelt;      /* The type under the names to look for in a file, */
     tb_name_rule rule;  /* and how to look for them. */
     int64_t blank_rows; /* The format adds those that it skips. */
+    /* As `is_complete`, for the fields inside the columns that are read, also with `columns`. */
+    bool has_all_nested_fields;
+    const int32_t *places; /* As `slots`, but also for the fields that the path supplies. */
 } tb_source_read;
 
 enum {

@@ -25,7 +25,8 @@ typedef struct tb_source_spec {
     tb_type type; /* The files' fields, then any from their paths. */
     bool is_inferred;
     tb_bytes notes;
-    tb_bytes spellings; /* Of an inferred type: see tb_source_survey. */
+    tb_bytes spellings;  /* Of an inferred type: see tb_source_survey. */
+    tb_strings refusals; /* Likewise, and only at expansion. */
 } tb_source_spec;
 
 void tb_source_spec_save(tb_host *host, const tb_source_spec *spec, tb_buffer *out);
@@ -38,6 +39,11 @@ TB_MUST_CHECK tb_status tb_source_spec_load(tb_host *host, tb_bytes params, tb_s
 TB_MUST_CHECK tb_status tb_source_infer(tb_host *host, const tb_source_options *options,
                                         const tb_file_format *format, tb_source_spec *spec,
                                         tb_error *err);
+
+/* The same from `schema`, where that is in the format's own language. */
+TB_MUST_CHECK tb_status tb_source_declare(tb_host *host, const tb_source_options *options,
+                                          const tb_file_format *format, tb_source_spec *spec,
+                                          tb_error *err);
 
 /* The names of one file's columns, as a row in the host's memory. */
 TB_MUST_CHECK tb_status tb_source_file_columns(tb_host *host, const tb_source_options *options,

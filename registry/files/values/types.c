@@ -1,7 +1,6 @@
 #include "files/values/types.h"
 
 #include "files/values/names.h"
-#include "files/values/spelling.h"
 
 tb_kind tb_kind_holding(tb_kind a, tb_kind b)
 {
@@ -10,85 +9,6 @@ tb_kind tb_kind_holding(tb_kind a, tb_kind b)
     bool widens = (tb_kind_is_integer(low) && tb_kind_is_integer(high)) ||
                   (low == TB_FLOAT && high == TB_DOUBLE);
     return a == b || widens ? high : 0;
-}
-
-static tb_status merge_fields(const tb_sighting *seen, size_t count, tb_arena *arena, tb_type *out,
-                              const char **path, tb_error *err)
-{
-    size_t total = 0, rows = 0;
-    for (size_t i = 0; i < count; i++) {
-        total += seen[i].type->field_count;
-        rows += seen[i].type->kind != 0;
-    }
-    tb_bytes *names = tb_arena_array(arena, total, sizeof *names);
-    size_t *files = tb_arena_array(arena, total, sizeof *files);
-    size_t *places = tb_arena_array(arena, total, sizeof *places);
-    size_t *next = tb_arena_array(arena, total, sizeof *next);
-    tb_sighting *members = tb_arena_array(arena, count, sizeof *members);
-    tb_field *fields = tb_arena_array(arena, total, sizeof *fields);
-    if (!names || !files || !places || !next || !members || !fields)
-        return tb_error_nomem(err);
-    for (size_t i = 0, at = 0; i < count; i++) {
-        for (uint32_t j = 0; j < seen[i].type->field_count; j++, at++) {
-            names[at] = tb_name_bytes(out->kind == TB_ROW ? seen[i].type->fields[j].name
-                                      : j                 ? "value"
-                                                          : "key");
-            files[at] = i;
-            places[at] = j;
-        }
-    }
-    const size_t *firsts = tb_columns_unite(names, files, total, arena);
-    if (!firsts)
-        return tb_error_nomem(err);
-    for (size_t at = total; at-- > 0;) {
-        if (firsts[at] != at) {
-            next[at] = next[firsts[at]];
-            next[firsts[at]] = at;
-        }
-    }
-    out->fields = fields;
-    out->field_count = 0;
-    for (size_t first = 0; first < total; first++) {
-        if (firsts[first] != first)
-            continue;
-        size_t size = 0;
-        for (size_t at = first; size == 0 || at; at = next[at])
-            members[size++] =
-                (tb_sighting){&seen[files[at]].type->fields[places[at]].type, seen[files[at]].path};
-        tb_field *field = &fields[out->field_count++];
-        field->name = seen[files[first]].type->fields[places[first]].name;
-        tb_status status = tb_types_merge(members, size, arena, &field->type, path, err);
-        if (status != TB_OK)
-            return out->kind == TB_ROW ? tb_error_wrap(err, status, "field '%s'", field->name)
-                                       : status;
-        field->type.nullable |= size < rows;
-    }
-    return TB_OK;
-}
-
-tb_status tb_types_merge(const tb_sighting *seen, size_t count, tb_arena *arena, tb_type *out,
-                         const char **path, tb_error *err)
-{
-    *out = (tb_type){0};
-    for (size_t i = 0; i < count; i++) {
-        const tb_type *type = seen[i].type;
-        bool nullable = out->nullable || type->nullable;
-        if (!out->kind) {
-            *out = *type;
-        } else if (type->kind) {
-            tb_kind kind = tb_kind_holding(out->kind, type->kind);
-            if (!kind)
-                return tb_error_set(
-                    err, TB_INVALID,
-                    "it is %s here, but %s in an earlier file; give a `schema` without it",
-                    tb_kind_phrase(type->kind), tb_kind_phrase((*path = seen[i].path, out->kind)));
-            out->kind = kind;
-            if (out->precision != type->precision || out->scale != type->scale)
-                out->precision = out->scale = 0;
-        }
-        out->nullable = nullable;
-    }
-    return tb_kind_is_nested(out->kind) ? merge_fields(seen, count, arena, out, path, err) : TB_OK;
 }
 
 bool tb_type_rename(tb_type *type, tb_arena *arena, tb_buffer *spellings)

@@ -7,18 +7,6 @@
 /* The kind that holds every value of both, or 0. */
 tb_kind tb_kind_holding(tb_kind a, tb_kind b);
 
-/* The type that one file has for something. */
-typedef struct tb_sighting {
-    const tb_type *type;
-    const char *path;
-} tb_sighting;
-
-/* The type that holds the values of all, in `arena`. Rows gain each other's fields, as nullable. A
- * kind of 0 stands for a column of only nulls, and gives way to any type. On a conflict, `*path` is
- * the later file's. */
-TB_MUST_CHECK tb_status tb_types_merge(const tb_sighting *seen, size_t count, tb_arena *arena,
-                                       tb_type *out, const char **path, tb_error *err);
-
 /* Makes `*type` a copy, in `arena`, under names that every SDK can hold; false when memory runs
  * out. `spellings`, unless NULL, gains the old names of rows' fields, depth first, each with a
  * terminator. */

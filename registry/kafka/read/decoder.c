@@ -27,8 +27,7 @@ static tb_status read_schema(tb_kafka_decoder *self, tb_host *host, tb_error *er
                              err) != TB_OK)
         return tb_error_wrap(err, TB_INVALID,
                              "format avro takes the writer's Avro schema, as JSON");
-    return tb_avro_schema_type(self->avro, &self->arena, &self->value_type) ? TB_OK
-                                                                            : tb_error_nomem(err);
+    return tb_avro_schema_type(self->avro, &self->arena, &self->value_type, err);
 }
 
 static tb_status bind_value(tb_kafka_decoder *self, tb_host *host, tb_context *ctx, tb_error *err)

@@ -5,7 +5,9 @@
 #include "common/print.h"
 #include "files/avro/binary.h"
 #include "files/avro/encoder.h"
+#include "files/values/charset.h"
 #include "files/values/spelling.h"
+#include "files/values/time_text.h"
 
 /* In a node that fits, `target` is the type, and `field` its place in the parent's row. */
 
@@ -65,6 +67,11 @@ static bool holds(const tb_avro_node *node, const tb_type *type)
     if (kind == TB_DECIMAL)
         return type->kind == kind && node->kind == TB_AVRO_BYTES && type->precision &&
                type->scale == node->scale && type->precision <= node->precision;
+    if (node->meaning == TB_AVRO_NANOS && type->kind == TB_TIMESTAMP)
+        return true;
+    if (kind == TB_STRING && node->meaning && type->kind != TB_STRING)
+        return node->kind == TB_AVRO_FIXED ? type->kind == TB_BYTES
+                                           : tb_kind_is_integer(type->kind);
     return kind == type->kind || (tb_kind_is_integer(kind) && tb_kind_is_integer(type->kind)) ||
            (kind == TB_DOUBLE && type->kind == TB_FLOAT) ||
            (kind == TB_FLOAT && type->kind == TB_DOUBLE);
@@ -121,6 +128,29 @@ static tb_status refuse_rounding(const tb_avro_node *node, tb_value value, const
     return TB_INVALID;
 }
 
+/* The times that are read as text are written from it too. */
+static tb_status put_time(const tb_avro_node *node, tb_value value, tb_buffer *out, tb_error *err)
+{
+    tb_stored stored = tb_avro_stored(node);
+    tb_bytes text = tb_value_bytes(value);
+    char interval[TB_INTERVAL_BYTES];
+    int64_t nanos;
+    if (stored.meaning == TB_MEANS_INTERVAL      ? !tb_parse_interval(text, interval)
+        : stored.meaning == TB_MEANS_TIME_OF_DAY ? !tb_parse_time_of_day(text, &nanos)
+                                                 : !tb_parse_nano_instant(text, &nanos))
+        return tb_error_set(err, TB_INVALID, "%s is not %s in the form that Tiebeam reads it in",
+                            tb_excerpt_of(text).text, tb_stored_phrase(stored.meaning, TB_STRING));
+    if (stored.meaning == TB_MEANS_INTERVAL) {
+        tb_buffer_append(out, interval, sizeof interval);
+        return TB_OK;
+    }
+    int64_t tick = TB_NANOS_PER_SECOND / stored.ticks_per_unit;
+    if (nanos % tick)
+        return refuse_rounding(node, value, "unit; shorten it", err);
+    tb_avro_put_long(nanos / tick, out);
+    return TB_OK;
+}
+
 static tb_status put_scalar(const tb_avro_node *node, tb_value value, tb_buffer *out, tb_error *err)
 {
     if (node->kind == TB_AVRO_FLOAT && node->target->kind == TB_DOUBLE && !isnan(value.f64) &&
@@ -130,10 +160,13 @@ static tb_status put_scalar(const tb_avro_node *node, tb_value value, tb_buffer 
         return refuse_rounding(node, value, "milliseconds; shorten it with date_trunc", err);
     if (node->meaning == TB_AVRO_MILLIS)
         value.i64 /= 1000;
-    if ((node->meaning == TB_AVRO_NANOS && __builtin_mul_overflow(value.i64, 1000, &value.i64)) ||
+    if ((node->meaning == TB_AVRO_NANOS && node->target->kind == TB_TIMESTAMP &&
+         __builtin_mul_overflow(value.i64, 1000, &value.i64)) ||
         (node->kind == TB_AVRO_INT && value.i64 != (int32_t)value.i64))
         return tb_error_set(err, TB_INVALID, "it is out of the range of its Avro type");
-    const tb_type type = {tb_avro_node_kind(node), .precision = node->precision};
+    bool is_integer = node->kind == TB_AVRO_INT || node->kind == TB_AVRO_LONG;
+    const tb_type type = {is_integer ? TB_BIGINT : tb_avro_node_kind(node),
+                          .precision = node->precision};
     return tb_avro_encode(&type, value, out, err);
 }
 
@@ -147,6 +180,8 @@ tb_status tb_kafka_avro_encode(const tb_avro_node *node, tb_value value, tb_buff
         tb_avro_put_long(null_branch(node), out);
         return TB_OK;
     }
+    if (node->meaning && node->target->kind == TB_STRING)
+        return put_time(node, value, out, err);
     switch (node->kind) {
     case TB_AVRO_UNION:
         while (!node->children[index].target)

@@ -21,8 +21,8 @@ if(NOT CURL_FOUND OR (NOT use_system AND NOT wheel))
   return()
 endif()
 
-add_library(arrow_adapter MODULE adapter.cc parquet_read.cc parquet_write.cc read_ahead.cc
-            objects.cc http.c)
+add_library(arrow_adapter MODULE adapter.cc parquet_read.cc parquet_schema.cc parquet_write.cc
+            read_ahead.cc objects.cc http.c)
 set_target_properties(arrow_adapter PROPERTIES
   PREFIX "" OUTPUT_NAME adapter CXX_STANDARD 20 CXX_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tiebeam/arrow)

@@ -23,6 +23,14 @@ typedef struct tb_arrow_statistics {
 
 typedef tb_status tb_arrow_append(void *target, tb_bytes data, tb_error *err);
 
+/* Formats beside Arrow's own in a Parquet file's schema. The first three are fixed-size binary. */
+#define TB_ARROW_FORMAT_INT96 "int96"
+#define TB_ARROW_FORMAT_INTERVAL "interval"
+#define TB_ARROW_FORMAT_UUID "uuid"
+#define TB_ARROW_FORMAT_UNREADABLE "unreadable"
+
+typedef void tb_arrow_visit(void *visitor, tb_bytes key, tb_bytes value);
+
 typedef struct tb_arrow_parquet_reader {
     tb_status (*open)(tb_input *input, void **reader, tb_arrow_schema *schema, int *groups,
                       tb_error *err);
@@ -30,6 +38,12 @@ typedef struct tb_arrow_parquet_reader {
                                 tb_error *err);
     tb_status (*statistics)(void *reader, int group, int field, tb_arrow_statistics *out,
                             tb_error *err);
+    void (*visit_metadata)(void *reader, tb_arrow_visit *visit, void *visitor);
+    /* Leaves are the fields that are not nested, counted depth first. Whether the footer shows that
+     * one has no values; and whether one of nanoseconds has any that are not whole microseconds, by
+     * the footer or, with `probes`, by its first values. */
+    tb_status (*is_empty)(void *reader, int leaf, bool *out, tb_error *err);
+    tb_status (*has_nanos)(void *reader, int leaf, bool probes, bool *out, tb_error *err);
     /* `fields` ascend. Each batch is a struct of them; `release` is NULL after the last. */
     tb_status (*start_group)(void *reader, int group, const int *fields, size_t count,
                              tb_error *err);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include <arrow/array/builder_base.h>
 #include <arrow/buffer.h>
@@ -9,12 +10,15 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/column_reader.h>
 #include <parquet/metadata.h>
 #include <parquet/size_statistics.h>
 #include <parquet/statistics.h>
 
+#include "lake/arrow/parquet_schema.hh"
 #include "lake/arrow/read_ahead.hh"
 
 using arrow::Result;
@@ -90,11 +94,18 @@ class Input : public arrow::io::RandomAccessFile
 struct Reader {
     std::unique_ptr<parquet::arrow::FileReader> file;
     std::unique_ptr<arrow::RecordBatchReader> batches;
+    SchemaRepair repair;
     ReadAhead ahead; // Last, so that it stops first.
 
     std::unique_ptr<parquet::RowGroupMetaData> group(int index) const
     {
         return file->parquet_reader()->metadata()->RowGroup(index);
+    }
+
+    // Null if there are none. An INT96 is read as another type than its statistics have.
+    std::shared_ptr<parquet::Statistics> statistics(int index, int leaf) const
+    {
+        return repair.is_int96(leaf) ? nullptr : group(index)->ColumnChunk(leaf)->statistics();
     }
 };
 
@@ -147,17 +158,18 @@ tb_status open_reader(tb_input *input, void **out, ArrowSchema *schema, int *gro
         bytes.set_page_checksum_verification(true);
         parquet::ArrowReaderProperties columns(/*use_threads=*/false);
         columns.set_pre_buffer(false);
-        columns.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
 
         parquet::arrow::FileReaderBuilder builder;
         auto reader = std::make_unique<Reader>();
         std::shared_ptr<arrow::Schema> found;
         ARROW_RETURN_NOT_OK(builder.Open(std::make_shared<Input>(input, reader->ahead), bytes));
+        reader->repair.apply(*builder.raw_reader()->metadata());
         keep_small_dictionaries(*builder.raw_reader()->metadata(), columns);
         ARROW_ASSIGN_OR_RAISE(reader->file,
                               builder.memory_pool(memory())->properties(columns)->Build());
         ARROW_RETURN_NOT_OK(reader->file->GetSchema(&found));
         ARROW_RETURN_NOT_OK(arrow::ExportSchema(*found, schema));
+        reader->repair.relabel(*schema);
         *groups = reader->file->num_row_groups();
         *out = reader.release();
         return Status::OK();
@@ -180,9 +192,7 @@ tb_status statistics(void *self, int group, int field, tb_arrow_statistics *out,
     return guarded(err, [&] {
         auto *reader = static_cast<Reader *>(self);
         const auto &column = reader->file->manifest().schema_fields[field];
-        auto found = column.is_leaf()
-                         ? reader->group(group)->ColumnChunk(column.column_index)->statistics()
-                         : nullptr;
+        auto found = column.is_leaf() ? reader->statistics(group, column.column_index) : nullptr;
         if (found && found->HasNullCount())
             out->null_count = found->null_count();
         std::shared_ptr<arrow::Scalar> least, most;
@@ -193,6 +203,77 @@ tb_status statistics(void *self, int group, int field, tb_arrow_statistics *out,
         ARROW_RETURN_NOT_OK(builder->AppendScalars({least, most}));
         ARROW_ASSIGN_OR_RAISE(auto limits, builder->Finish());
         return arrow::ExportArray(*limits, &out->limits, &out->schema);
+    });
+}
+
+void visit_metadata(void *self, tb_arrow_visit *visit, void *visitor)
+{
+    auto footer = static_cast<Reader *>(self)->file->parquet_reader()->metadata();
+    const auto &pairs = footer->key_value_metadata();
+    for (int64_t i = 0; pairs && i < pairs->size(); i++)
+        visit(visitor, {pairs->key(i).data(), pairs->key(i).size()},
+              {pairs->value(i).data(), pairs->value(i).size()});
+}
+
+tb_status is_empty(void *self, int leaf, bool *out, tb_error *err)
+{
+    return guarded(err, [&] {
+        auto *reader = static_cast<Reader *>(self);
+        *out = true;
+        for (int group = 0; *out && group < reader->file->num_row_groups(); group++) {
+            auto found = reader->statistics(group, leaf);
+            *out = reader->group(group)->num_rows() == 0 ||
+                   (found && found->HasNullCount() && found->num_values() == 0);
+        }
+        return Status::OK();
+    });
+}
+
+template <typename Type, typename Nanos>
+bool starts_with_nanos(parquet::ColumnReader &column, const Nanos &nanos_of)
+{
+    std::vector<int16_t> definitions(most_batch_rows), repetitions(most_batch_rows);
+    std::vector<typename Type::c_type> values(most_batch_rows);
+    int64_t count = 0;
+    static_cast<parquet::TypedColumnReader<Type> &>(column).ReadBatch(
+        most_batch_rows, definitions.data(), repetitions.data(), values.data(), &count);
+    return std::any_of(values.begin(), values.begin() + count,
+                       [&](const auto &value) { return nanos_of(value) % 1000 != 0; });
+}
+
+bool probe_for_nanos(Reader &reader, int leaf)
+{
+    auto group = reader.file->parquet_reader()->RowGroup(0);
+    auto column = group->Column(leaf);
+    if (!reader.repair.is_int96(leaf))
+        return column->type() == parquet::Type::INT64 &&
+               starts_with_nanos<parquet::Int64Type>(*column, std::identity());
+    return starts_with_nanos<parquet::FLBAType>(*column, [](const parquet::FLBA &value) {
+        int64_t nanos;
+        std::memcpy(&nanos, value.ptr, sizeof nanos);
+        return nanos;
+    });
+}
+
+tb_status has_nanos(void *self, int leaf, bool probes, bool *out, tb_error *err)
+{
+    return guarded(err, [&] {
+        auto *reader = static_cast<Reader *>(self);
+        *out = false;
+        for (int group = 0; !*out && group < reader->file->num_row_groups(); group++) {
+            auto found = reader->statistics(group, leaf);
+            if (found && found->HasMinMax() && found->physical_type() == parquet::Type::INT64) {
+                const auto &limits = static_cast<const parquet::Int64Statistics &>(*found);
+                *out = limits.min() % 1000 != 0 || limits.max() % 1000 != 0;
+            }
+        }
+        // A damaged page is for the read to report, and only if its column is asked for.
+        if (!*out && probes && reader->file->num_row_groups() > 0)
+            (void)catching([&] {
+                *out = probe_for_nanos(*reader, leaf);
+                return Status::OK();
+            });
+        return Status::OK();
     });
 }
 
@@ -257,6 +338,9 @@ const tb_arrow_parquet_reader parquet_reader_calls = {
     .open = open_reader,
     .describe_group = describe_group,
     .statistics = statistics,
+    .visit_metadata = visit_metadata,
+    .is_empty = is_empty,
+    .has_nanos = has_nanos,
     .start_group = start_group,
     .next_batch = next_batch,
     .close = [](void *reader) { delete static_cast<Reader *>(reader); },

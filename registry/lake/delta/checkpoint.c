@@ -73,7 +73,7 @@ static tb_status visit_rows(reader *self, tb_parquet_file *file, tb_error *err)
     tb_value rows[BATCH_ROWS * COLUMNS];
     for (size_t i = 0; i < TB_COUNT(rows); i++)
         rows[i] = tb_null();
-    TB_TRY(tb_parquet_select(file, type, self->slots, TB_MATCH_NAMES, err));
+    TB_TRY(tb_parquet_select(file, type, self->slots, (tb_parquet_wish){TB_NAMES_STRICT}, err));
     for (size_t group = 0; group < tb_parquet_group_count(file); group++) {
         TB_TRY(tb_parquet_start_group(file, group, err));
         for (size_t count = 1; count > 0;) {

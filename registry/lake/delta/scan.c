@@ -37,7 +37,7 @@ static tb_status open_file(tb_delta_scan *scan, const json_t *add, tb_error *err
     TB_TRY(tb_delta_vector_load(scan->table, add, &scan->deleted, err));
     TB_TRY(tb_parquet_open(scan->input, &scan->file, err));
     return tb_parquet_select(scan->file, &schema->stored, slots,
-                             schema->mapping == TB_DELTA_BY_ID ? TB_MATCH_IDS : TB_MATCH_NAMES,
+                             (tb_parquet_wish){TB_NAMES_STRICT, schema->mapping == TB_DELTA_BY_ID},
                              err);
 }
 

@@ -1,9 +1,8 @@
 #include "lake/parquet/column.h"
 
+#include <math.h>
+
 #include "common/calendar.h"
-#include "common/decimal.h"
-#include "common/parse.h"
-#include "common/utf8.h"
 
 static bool bit_at(const void *bits, int64_t index)
 {
@@ -41,63 +40,53 @@ static tb_status misfit(const tb_column *column, const char *fault, tb_error *er
     return tb_error_set(err, TB_INVALID, "column '%s' holds %s", column->name, fault);
 }
 
-static tb_status to_decimal(const tb_column *column, tb_int128 unscaled, tb_arena *arena,
-                            tb_value *out, tb_error *err)
+static tb_status refuse(const tb_column *column, tb_error *err)
 {
-    tb_decimal stored = tb_decimal_of(unscaled, column->layout.type.scale);
-    tb_decimal *fitted = tb_arena_alloc(arena, sizeof *fitted);
-    if (!fitted)
-        return tb_error_nomem(err);
-    *out = tb_decimal_value(fitted);
-    bool exact = tb_decimal_fit(&stored, column->type, fitted) &&
-                 (fitted->scale >= stored.scale || tb_decimal_compare(&stored, fitted) == 0);
-    return exact ? TB_OK : misfit(column, "a decimal that does not fit its type", err);
+    if (!column->layout.stored.type.kind)
+        return tb_error_set(err, TB_UNSUPPORTED, "column '%s' has a type that Tiebeam cannot hold",
+                            column->name);
+    tb_status status = tb_stored_refuse(&column->layout.stored, column->type->kind, err);
+    return tb_error_wrap(err, status == TB_INVALID ? TB_UNSUPPORTED : status, "column '%s'",
+                         column->name);
 }
 
-static tb_status to_time_of_day(const tb_column *column, int64_t ticks, tb_arena *arena,
-                                tb_value *out, tb_error *err)
+/* IEEE 754's binary16. */
+static double half_at(const void *data, int64_t at)
 {
-    int64_t unit = column->layout.ticks_per_unit;
-    if (ticks < 0 || ticks > 86400 * unit)
-        return misfit(column, "a time outside the day", err);
-    char text[64];
-    int seconds = (int)(ticks / unit);
-    size_t size = (size_t)snprintf(text, sizeof text, "%02d:%02d:%02d.%09d", seconds / 3600,
-                                   seconds / 60 % 60, seconds % 60,
-                                   (int)(ticks % unit * (1000000000 / unit)));
-    while (text[size - 1] == '0')
-        size--;
-    size -= text[size - 1] == '.';
-    *out = tb_blob(tb_arena_copy(arena, text, size), size);
-    return out->data ? TB_OK : tb_error_nomem(err);
+    uint16_t bits = ((const uint16_t *)data)[at];
+    int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    double size = exponent == 31 ? (fraction ? NAN : INFINITY)
+                  : exponent     ? ldexp(1024 + fraction, exponent - 25)
+                                 : ldexp(fraction, -24);
+    return bits & 0x8000 ? -size : size;
 }
 
-static tb_status to_instant(const tb_column *column, int64_t ticks, tb_value *out, tb_error *err)
+/* Nanoseconds into the day, and a Julian day number. */
+static inline void int96_at(const void *data, int64_t at, int64_t *days, int64_t *nanos)
 {
-    int64_t unit = column->layout.ticks_per_unit;
-    int64_t wanted = column->type->kind == TB_DATE         ? 1
-                     : column->layout.type.kind == TB_DATE ? TB_MICROS_PER_DAY
-                                                           : TB_MICROS_PER_SECOND;
-    *out = tb_integer(wanted < unit ? tb_floor_div(ticks, unit / wanted) : 0);
-    if (wanted >= unit && __builtin_mul_overflow(ticks, wanted / unit, &out->i64))
-        return misfit(column, "a time over 292,000 years from 1970", err);
-    return TB_OK;
+    int32_t julian_day;
+    memcpy(nanos, (const char *)data + 12 * at, sizeof *nanos);
+    memcpy(&julian_day, (const char *)data + 12 * at + sizeof *nanos, sizeof julian_day);
+    *days = julian_day - INT64_C(2440588);
 }
 
-static tb_status from_integer(const tb_column *column, tb_int128 number, tb_arena *arena,
-                              tb_value *out, tb_error *err)
+static tb_int128 int96_nanos(const void *data, int64_t at)
 {
-    tb_kind kind = column->type->kind;
-    if (kind == TB_DECIMAL)
-        return to_decimal(column, number, arena, out, err);
-    if (kind == TB_STRING || kind == TB_BYTES)
-        return to_time_of_day(column, (int64_t)number, arena, out, err);
-    if (kind == TB_DATE || kind == TB_TIMESTAMP)
-        return to_instant(column, (int64_t)number, out, err);
-    *out = kind == TB_DOUBLE ? tb_real((double)number) : tb_integer((int64_t)number);
-    bool fits = kind == TB_DOUBLE ? (tb_int128)out->f64 == number
-                                  : number == out->i64 && tb_integer_fits(out->i64, kind);
-    return fits ? TB_OK : misfit(column, "an integer that does not fit its type", err);
+    int64_t days, nanos;
+    int96_at(data, at, &days, &nanos);
+    /* Spark counts microseconds from Julian day 0 in 64 bits, which wrap after the year 287,564. */
+    tb_int128 wrap = (tb_int128)1000 << 64;
+    tb_int128 total = (tb_int128)days * TB_MICROS_PER_DAY * 1000 + nanos;
+    return total < -wrap / 2 ? total + wrap : total;
+}
+
+static tb_status from_wide_decimal(const tb_conversion *job, const char *little_endian,
+                                   tb_value *out)
+{
+    char bytes[32];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = little_endian[sizeof bytes - 1 - i];
+    return tb_convert_bytes(job, tb_bytes_of(bytes, sizeof bytes), out);
 }
 
 static inline tb_bytes bytes_at(const tb_arrow_layout *layout, const tb_arrow_array *array,
@@ -137,28 +126,42 @@ static tb_status to_nested(const tb_column *column, const tb_arrow_array *parent
     return TB_OK;
 }
 
+static tb_status convert_scalar(const tb_column *column, const tb_arrow_array *array, int64_t at,
+                                tb_arena *arena, tb_value *out, tb_error *err)
+{
+    const tb_arrow_layout *layout = &column->layout;
+    const tb_conversion job = {&layout->stored, column->type, arena, err};
+    const void *data = array->buffers[1];
+    switch (layout->form) {
+    case TB_ARROW_BITS:
+        return tb_convert_integer(&job, bit_at(data, at), out);
+    case TB_ARROW_INT96:
+        return tb_convert_integer(&job, int96_nanos(data, at), out);
+    case TB_ARROW_REAL:
+        return tb_convert_real(&job,
+                               layout->width == 8   ? ((const double *)data)[at]
+                               : layout->width == 4 ? ((const float *)data)[at]
+                                                    : half_at(data, at),
+                               out);
+    case TB_ARROW_BYTES:
+    case TB_ARROW_FIXED_BYTES:
+    case TB_ARROW_BYTES_VIEW:
+        return tb_convert_bytes(&job, bytes_at(layout, array, at), out);
+    default:
+        return layout->width == 32 ? from_wide_decimal(&job, (const char *)data + 32 * at, out)
+                                   : tb_convert_integer(&job, integer_at(layout, data, at), out);
+    }
+}
+
 static tb_status convert_one(const tb_column *column, const tb_arrow_array *array, int64_t at,
                              tb_arena *arena, tb_value *out, tb_error *err)
 {
     const tb_arrow_layout *layout = &column->layout;
     int64_t start, end;
-    tb_bytes bytes;
+    tb_status status;
+    if (column->is_misfit)
+        return refuse(column, err);
     switch (layout->form) {
-    case TB_ARROW_BITS:
-        *out = tb_integer(bit_at(array->buffers[1], at));
-        return TB_OK;
-    case TB_ARROW_REAL:
-        *out = tb_real(layout->width == 4 ? ((const float *)array->buffers[1])[at]
-                                          : ((const double *)array->buffers[1])[at]);
-        return TB_OK;
-    case TB_ARROW_BYTES:
-    case TB_ARROW_FIXED_BYTES:
-    case TB_ARROW_BYTES_VIEW:
-        bytes = bytes_at(layout, array, at);
-        *out = tb_blob(bytes.data, bytes.size);
-        if (column->type->kind == TB_STRING && tb_utf8_valid_prefix(bytes) != bytes.size)
-            return misfit(column, "text that is not UTF-8", err);
-        return TB_OK;
     case TB_ARROW_STRUCT:
         return to_nested(column, array, at, 1, arena, out, err);
     case TB_ARROW_FIXED_LIST:
@@ -172,7 +175,8 @@ static tb_status convert_one(const tb_column *column, const tb_arrow_array *arra
         return to_nested(column, array->children[0], array->children[0]->offset + start,
                          (size_t)(end - start), arena, out, err);
     default:
-        return from_integer(column, integer_at(layout, array->buffers[1], at), arena, out, err);
+        status = convert_scalar(column, array, at, arena, out, err);
+        return status == TB_OK ? TB_OK : tb_error_wrap(err, status, "column '%s'", column->name);
     }
 }
 
@@ -202,11 +206,13 @@ static tb_status convert_each(const tb_column *column, tb_column_run run, tb_err
 static bool is_verbatim(const tb_column *column)
 {
     const tb_arrow_layout *layout = &column->layout;
-    tb_kind from = layout->type.kind, to = column->type->kind;
+    const tb_stored *stored = &layout->stored;
+    tb_kind from = stored->type.kind, to = column->type->kind;
     if (tb_kind_is_integer(to))
         return layout->form == TB_ARROW_SIGNED && from <= to;
-    return from == to && (to == TB_DOUBLE || (to == TB_DATE && layout->ticks_per_unit == 1) ||
-                          (to == TB_TIMESTAMP && layout->ticks_per_unit == TB_MICROS_PER_SECOND));
+    return from == to && !stored->calendar &&
+           (to == TB_DOUBLE || (to == TB_DATE && stored->ticks_per_unit == 1) ||
+            (to == TB_TIMESTAMP && stored->ticks_per_unit == TB_MICROS_PER_SECOND));
 }
 
 /* Text that is all ASCII is well-formed wherever it is cut. */
@@ -254,8 +260,9 @@ static bool copy_decimals(const tb_column *column, tb_column_run run)
 {
     const tb_arrow_layout layout = column->layout;
     const tb_type type = *column->type;
-    if (layout.type.kind != TB_DECIMAL || layout.width > (int64_t)sizeof(tb_int128) ||
-        !type.precision || type.scale != layout.type.scale)
+    if (layout.stored.type.kind != TB_DECIMAL || layout.stored.meaning ||
+        layout.width > (int64_t)sizeof(tb_int128) || !type.precision ||
+        type.scale != layout.stored.scale)
         return false;
     tb_decimal *decimals = tb_arena_alloc(run.arena, run.count * sizeof *decimals);
     if (!decimals)
@@ -273,6 +280,42 @@ static bool copy_decimals(const tb_column *column, tb_column_run run)
     return all_fit;
 }
 
+/* For dates and timestamps in other units, or in the legacy calendar. False when one is early, very
+ * far, or finer than a microsecond. */
+static bool scale_moments(const tb_column *column, tb_column_run run)
+{
+    const tb_arrow_layout layout = column->layout;
+    const int64_t ticks = layout.stored.ticks_per_unit;
+    const bool is_date = column->type->kind == TB_DATE;
+    const int64_t least = !layout.stored.calendar ? INT64_MIN
+                          : is_date               ? TB_LEGACY_END_DAY
+                                                  : TB_LEGACY_END_DAY * TB_MICROS_PER_DAY;
+    const void *data = run.array->buffers[1];
+    int64_t first = run.array->offset + run.start;
+    bool is_odd = is_date && ticks != 1;
+    for (size_t i = 0; i < run.count; i++) {
+        int64_t at = first + (int64_t)i, days = 0, number, moment;
+        if (layout.form == TB_ARROW_INT96)
+            int96_at(data, at, &days, &number);
+        else
+            number = signed_at(data, layout.width, at);
+        bool is_lost = false;
+        if (ticks == TB_NANOS_PER_SECOND)
+            is_lost = number % 1000 != 0 ||
+                      __builtin_mul_overflow(days, TB_MICROS_PER_DAY, &moment) ||
+                      __builtin_add_overflow(moment, number / 1000, &moment);
+        else
+            is_lost = __builtin_mul_overflow(number,
+                                             is_date || ticks == TB_MICROS_PER_SECOND ? 1
+                                             : ticks == 1                             ? 1000000
+                                                                                      : 1000,
+                                             &moment);
+        is_odd |= (is_lost || moment < least) && !is_null_at(run.array, at);
+        run.out[i * run.stride] = tb_integer(is_lost ? 0 : moment);
+    }
+    return !is_odd;
+}
+
 /* Converts the commonest columns in tight loops, taking no notice of nulls. False for any other. */
 static bool convert_quickly(const tb_column *column, tb_column_run run)
 {
@@ -280,7 +323,7 @@ static bool convert_quickly(const tb_column *column, tb_column_run run)
     const tb_arrow_layout layout = column->layout;
     const void *data = array->n_buffers > 1 ? array->buffers[1] : NULL;
     int64_t first = array->offset + run.start;
-    if (!data)
+    if (!data || column->is_misfit)
         return false;
     if (column->indices.form)
         return look_up_blobs(column, run);
@@ -289,7 +332,14 @@ static bool convert_quickly(const tb_column *column, tb_column_run run)
     if (is_verbatim(column)) {
         for (size_t i = 0; i < run.count; i++)
             run.out[i * run.stride] = tb_integer(signed_at(data, layout.width, first + (int64_t)i));
-    } else if (layout.form == TB_ARROW_BITS) {
+    } else if (layout.stored.type.kind == column->type->kind &&
+               (column->type->kind == TB_DATE || column->type->kind == TB_TIMESTAMP)) {
+        return scale_moments(column, run);
+    } else if (layout.form == TB_ARROW_REAL && layout.width == 4 &&
+               (column->type->kind == TB_FLOAT || column->type->kind == TB_DOUBLE)) {
+        for (size_t i = 0; i < run.count; i++)
+            run.out[i * run.stride] = tb_real(((const float *)data)[first + (int64_t)i]);
+    } else if (layout.form == TB_ARROW_BITS && column->type->kind == TB_BOOLEAN) {
         for (size_t i = 0; i < run.count; i++)
             run.out[i * run.stride] = tb_integer(bit_at(data, first + (int64_t)i));
     } else if (is_plain_blob(column, array, first, run.count)) {

@@ -1,5 +1,6 @@
 #include "lake/parquet/file.h"
 
+#include "common/calendar.h"
 #include "lake/arrow_loader.h"
 #include "lake/parquet/column.h"
 
@@ -7,7 +8,7 @@ struct tb_parquet_file {
     const tb_arrow_parquet_reader *arrow;
     void *reader;
     tb_arrow_schema schema;
-    tb_type type;
+    tb_spark_marks spark;
     tb_row_group *groups;
     int group_count;
     tb_arena arena;
@@ -45,6 +46,11 @@ static tb_status read_groups(tb_parquet_file *file, int64_t file_size, tb_error 
     return TB_OK;
 }
 
+static void note_metadata(void *marks, tb_bytes key, tb_bytes value)
+{
+    tb_spark_marks_add(marks, key, value);
+}
+
 static tb_status read_footer(tb_parquet_file *file, tb_input *input, tb_error *err)
 {
     const tb_arrow *arrow;
@@ -53,9 +59,7 @@ static tb_status read_footer(tb_parquet_file *file, tb_input *input, tb_error *e
     if (input->size < 0)
         return tb_error_set(err, TB_UNSUPPORTED, "a Parquet file cannot be compressed as a whole");
     TB_TRY(file->arrow->open(input, &file->reader, &file->schema, &file->group_count, err));
-    if (!tb_arrow_type(&file->schema, &file->arena, &file->type))
-        return tb_error_nomem(err);
-    file->type.nullable = false;
+    file->arrow->visit_metadata(file->reader, note_metadata, &file->spark);
     return read_groups(file, input->size, err);
 }
 
@@ -91,9 +95,62 @@ void tb_parquet_close(tb_parquet_file *file)
     free(file);
 }
 
-const tb_type *tb_parquet_type(const tb_parquet_file *file)
+typedef struct shaper {
+    tb_parquet_file *file;
+    bool probes;
+    int leaf;
+    tb_arena *arena;
+    tb_error *err;
+} shaper;
+
+static tb_status shape_leaf(shaper *self, const tb_stored *stored, tb_shape *out)
 {
-    return &file->type;
+    const tb_parquet_file *file = self->file;
+    int leaf = self->leaf++;
+    TB_TRY(file->arrow->is_empty(file->reader, leaf, &out->is_empty, self->err));
+    if (stored->meaning != TB_MEANS_INSTANT || stored->ticks_per_unit != TB_NANOS_PER_SECOND ||
+        out->is_empty || file->spark.version)
+        return TB_OK;
+    bool has_nanos;
+    TB_TRY(file->arrow->has_nanos(file->reader, leaf, self->probes, &has_nanos, self->err));
+    out->type.kind = has_nanos ? TB_STRING : TB_TIMESTAMP;
+    return TB_OK;
+}
+
+static tb_status shape_field(shaper *self, const tb_arrow_schema *field, int depth, tb_shape *out)
+{
+    const tb_arrow_schema *schema = field->dictionary ? field->dictionary : field;
+    tb_arrow_layout layout = tb_arrow_layout_of(schema->format);
+    *out = (tb_shape){
+        .field.name = field->name ? field->name : "",
+        .type = tb_nullable(layout.form == TB_ARROW_NULL ? (tb_type){0} : layout.stored.type),
+        .meaning = layout.stored.meaning,
+        .is_empty = true};
+    if (!layout.form || depth >= TB_MAX_TYPE_DEPTH)
+        out->refusal = "it has a type that Tiebeam cannot hold";
+    if (schema->format[0] != '+')
+        return shape_leaf(self, &layout.stored, out);
+
+    const tb_arrow_schema *parent = layout.form == TB_ARROW_MAP ? schema->children[0] : schema;
+    out->type.field_count = (uint32_t)parent->n_children;
+    if (!(out->children = tb_arena_array(self->arena, out->type.field_count, sizeof *out)))
+        return tb_error_nomem(self->err);
+    for (uint32_t i = 0; i < out->type.field_count; i++) {
+        tb_shape *child = &out->children[i];
+        TB_TRY(shape_field(self, parent->children[i], depth + 1, child));
+        out->is_empty &= child->is_empty;
+        if (layout.form != TB_ARROW_STRUCT)
+            child->field.name = i ? "value" : "key";
+    }
+    if (layout.form == TB_ARROW_MAP)
+        out->children[0].type.nullable = false;
+    return TB_OK;
+}
+
+tb_status tb_parquet_shape(tb_parquet_file *file, bool probes, tb_arena *arena, tb_shape *out,
+                           tb_error *err)
+{
+    return shape_field(&(shaper){file, probes, 0, arena, err}, &file->schema, 0, out);
 }
 
 size_t tb_parquet_group_count(const tb_parquet_file *file)
@@ -107,13 +164,15 @@ tb_row_group tb_parquet_group(const tb_parquet_file *file, size_t group)
 }
 
 tb_status tb_parquet_select(tb_parquet_file *file, const tb_type *wanted, const int32_t *slots,
-                            tb_parquet_match match, tb_error *err)
+                            tb_parquet_wish wish, tb_error *err)
 {
     file->row = (tb_column){wanted, ""};
     file->slots = slots;
-    TB_TRY(tb_column_plan(&file->schema, slots, match, &file->arena, &file->row, err));
-    file->sources = tb_arena_array(&file->arena, file->type.field_count, sizeof *file->sources);
-    file->places = tb_arena_array(&file->arena, file->type.field_count, sizeof *file->places);
+    tb_column_planner planner = {wish, file->spark, &file->arena};
+    TB_TRY(tb_column_plan(&planner, &file->schema, slots, &file->row, err));
+    size_t count = (size_t)file->schema.n_children;
+    file->sources = tb_arena_array(&file->arena, count, sizeof *file->sources);
+    file->places = tb_arena_array(&file->arena, count, sizeof *file->places);
     if (!file->sources || !file->places)
         return tb_error_nomem(err);
 
@@ -121,7 +180,7 @@ tb_status tb_parquet_select(tb_parquet_file *file, const tb_type *wanted, const 
         if (slots[i] >= 0 && file->row.children[i].source >= 0)
             file->places[file->row.children[i].source] = true;
     file->source_count = 0;
-    for (uint32_t source = 0; source < file->type.field_count; source++) {
+    for (uint32_t source = 0; source < count; source++) {
         if (file->places[source]) {
             file->places[source] = (int32_t)file->source_count;
             file->sources[file->source_count++] = (int)source;
@@ -138,14 +197,22 @@ static void read_limits(tb_parquet_file *file, const tb_column *column,
     tb_value values[2];
     tb_error ignored;
     tb_column_run run = {&found->limits, 0, 2, values, 1, &file->values};
-    /* Times of day are ordered as numbers, but read as text. */
-    bool read = !(column->layout.ticks_per_unit && column->layout.type.kind == TB_STRING) &&
-                tb_column_plan(&found->schema, NULL, TB_MATCH_NAMES, &file->values, &limits,
-                               &ignored) == TB_OK &&
-                limits.layout.type.kind == column->layout.type.kind &&
+    const tb_stored *stored = &column->layout.stored;
+    tb_column_planner planner = {{TB_NAMES_GIVEN}, .arena = &file->values};
+    /* What is read as text, but is not stored so, is ordered otherwise. */
+    bool keeps_order =
+        column->type->kind == TB_STRING
+            ? !stored->meaning && (stored->type.kind == TB_STRING || stored->type.kind == TB_BYTES)
+            : !column->is_misfit;
+    bool read = keeps_order &&
+                tb_column_plan(&planner, &found->schema, NULL, &limits, &ignored) == TB_OK &&
+                limits.layout.stored.type.kind == stored->type.kind &&
                 tb_column_convert(&limits, run, &ignored) == TB_OK && !values[0].is_null &&
                 !values[1].is_null && tb_value_keep(column->type, &values[0], &file->values) &&
                 tb_value_keep(column->type, &values[1], &file->values);
+    if (read && stored->calendar)
+        read = values[0].i64 >=
+               TB_LEGACY_END_DAY * (column->type->kind == TB_TIMESTAMP ? TB_MICROS_PER_DAY : 1);
     if (read)
         *bounds = (tb_bounds){true, true, values[0], values[1]};
 }

@@ -5,7 +5,7 @@
 
 #include <tiebeam/file_format.h>
 
-#include "files/values/names.h"
+#include "files/values/shape.h"
 #include "lake/prune.h"
 
 typedef struct tb_parquet_file tb_parquet_file;
@@ -14,9 +14,11 @@ typedef struct tb_parquet_file tb_parquet_file;
 TB_MUST_CHECK tb_status tb_parquet_open(tb_input *input, tb_parquet_file **out, tb_error *err);
 void tb_parquet_close(tb_parquet_file *file);
 
-/* The file's own row type, under its own names, valid until it is closed. A column that Tiebeam
- * cannot hold has a kind of 0 and is not nullable; one of Arrow's null type has 0 and is. */
-const tb_type *tb_parquet_type(const tb_parquet_file *file);
+/* The file's row, in `arena`, with names that are valid until it is closed. All is nullable but
+ * maps' keys, since another file of the same data may hold nulls. Timestamps are text if the footer
+ * shows one with nanoseconds, or with `probes` if the first values do. */
+TB_MUST_CHECK tb_status tb_parquet_shape(tb_parquet_file *file, bool probes, tb_arena *arena,
+                                         tb_shape *out, tb_error *err);
 
 typedef struct tb_row_group {
     int64_t offset;    /* Of its first byte. */
@@ -28,17 +30,17 @@ size_t tb_parquet_group_count(const tb_parquet_file *file);
 tb_row_group tb_parquet_group(const tb_parquet_file *file, size_t group);
 
 /* How the fields that are wanted, at every depth, find the file's. */
-typedef enum tb_parquet_match {
-    TB_MATCH_GIVEN = TB_NAMES_GIVEN,
-    TB_MATCH_FOUND = TB_NAMES_FOUND,
-    TB_MATCH_NAMES = TB_NAMES_STRICT,
-    TB_MATCH_IDS, /* Each wanted name is a Parquet field id, in decimal. */
-} tb_parquet_match;
+typedef struct tb_parquet_wish {
+    tb_name_rule rule;  /* TB_NAMES_STRICT for a table, whose timestamps are cut to microseconds. */
+    bool names_are_ids; /* Each wanted name is a Parquet field id, in decimal. */
+    bool refuses_extra_columns;
+    bool refuses_extra_fields; /* In the columns that are read. */
+} tb_parquet_wish;
 
 /* Chooses what to read: each field i of the row `wanted` with slots[i] >= 0. One that the file
  * lacks is null, and narrower numbers are widened. Borrows both until the file is closed. */
 TB_MUST_CHECK tb_status tb_parquet_select(tb_parquet_file *file, const tb_type *wanted,
-                                          const int32_t *slots, tb_parquet_match match,
+                                          const int32_t *slots, tb_parquet_wish wish,
                                           tb_error *err);
 
 /* Sets bounds[i] for each selected field i from the group's statistics, and leaves the others. They

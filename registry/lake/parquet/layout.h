@@ -2,6 +2,7 @@
 #ifndef TB_LAKE_PARQUET_LAYOUT_H
 #define TB_LAKE_PARQUET_LAYOUT_H
 
+#include "files/values/stored.h"
 #include "lake/arrow/adapter.h"
 
 typedef enum tb_arrow_form {
@@ -10,6 +11,7 @@ typedef enum tb_arrow_form {
     TB_ARROW_BITS,
     TB_ARROW_SIGNED, /* Also dates, times and durations. */
     TB_ARROW_UNSIGNED,
+    TB_ARROW_INT96,
     TB_ARROW_REAL,
     TB_ARROW_DECIMAL,
     TB_ARROW_BYTES, /* `width` is that of its offsets, as for a list. */
@@ -24,15 +26,10 @@ typedef enum tb_arrow_form {
 typedef struct tb_arrow_layout {
     tb_arrow_form form;
     int64_t width;
-    tb_type type;           /* What it becomes, less its fields. Kind 0 when Tiebeam has nothing. */
-    int64_t ticks_per_unit; /* Of a second, or of a day for a DATE; 0 when it is no time. */
+    tb_stored stored; /* Its kind is 0 when Tiebeam has nothing for it. */
 } tb_arrow_layout;
 
 tb_arrow_layout tb_arrow_layout_of(const char *format);
-
-/* Nullable throughout but for maps' keys, since another file of the same data may hold nulls. It
- * borrows the schema's names. False when memory runs out. */
-TB_MUST_CHECK bool tb_arrow_type(const tb_arrow_schema *schema, tb_arena *arena, tb_type *out);
 
 /* The field's Parquet id in decimal, or empty. */
 tb_bytes tb_arrow_field_id(const tb_arrow_schema *field);

@@ -1,6 +1,5 @@
 /* Reads the row groups that begin in one piece of a file, but for those that `filter` rules out. */
 #include "files/source/source.h"
-#include "files/values/names.h"
 #include "lake/parquet/file.h"
 #include "lake/parquet/format.h"
 
@@ -12,39 +11,6 @@ typedef struct scan {
     tb_bounds *bounds;
 } scan;
 
-static const int32_t *match_fields(const tb_type *stored, const tb_type *wanted, tb_name_rule rule,
-                                   tb_arena *arena)
-{
-    tb_bytes *names = calloc(stored->field_count + 1, sizeof *names);
-    for (uint32_t i = 0; names && i < stored->field_count; i++)
-        names[i] = tb_name_bytes(stored->fields[i].name);
-    const int32_t *fields =
-        names ? tb_columns_match_by(rule, wanted, names, stored->field_count, arena) : NULL;
-    free(names);
-    return fields;
-}
-
-static tb_status check_complete(const tb_type *stored, const tb_type *wanted, tb_name_rule rule,
-                                tb_arena *arena, tb_error *err)
-{
-    if (stored->kind != wanted->kind)
-        return TB_OK;
-    const int32_t *fields = NULL;
-    if (stored->kind == TB_ROW && !(fields = match_fields(stored, wanted, rule, arena)))
-        return tb_error_nomem(err);
-    for (uint32_t i = 0; i < stored->field_count; i++) {
-        int32_t field = fields ? fields[i] : (int32_t)i;
-        if (field < 0)
-            return tb_error_set(err, TB_INVALID,
-                                "it has a field '%s' that the inferred schema lacks; give "
-                                "`schema`, or set `ignore_extra_columns`",
-                                stored->fields[i].name);
-        TB_TRY(
-            check_complete(&stored->fields[i].type, &wanted->fields[field].type, rule, arena, err));
-    }
-    return TB_OK;
-}
-
 static tb_status prepare_filter(scan *s, tb_error *err)
 {
     const char *filter = ((const tb_source_options *)s->read->options)->filter;
@@ -53,11 +19,12 @@ static tb_status prepare_filter(scan *s, tb_error *err)
     s->bounds = tb_arena_array(&s->scope.arena, s->read->type.field_count, sizeof *s->bounds);
     if (!s->bounds)
         return tb_error_nomem(err);
-    /* With a filter the output has every field, and the source has filled in those from the path.
-     */
+    /* The source has filled in the fields from the path. */
+    const int32_t *places = ((const tb_source_read *)s->read)->places;
     for (uint32_t i = 0; i < s->read->type.field_count; i++)
-        if (s->read->slots[i] == TB_SLOT_SUPPLIED && !s->read->rows[i].is_null)
-            s->bounds[i] = tb_bounds_of(s->read->rows[i]);
+        if (s->read->slots[i] == TB_SLOT_SUPPLIED && places[i] >= 0 &&
+            !s->read->rows[places[i]].is_null)
+            s->bounds[i] = tb_bounds_of(s->read->rows[places[i]]);
     return tb_expr_compile_condition(&s->scope, filter, &s->filter, err);
 }
 
@@ -90,11 +57,9 @@ static tb_status read_groups(scan *s, tb_error *err)
     tb_read *read = s->read;
     const tb_source_read *source = (const tb_source_read *)read;
     TB_TRY(tb_parquet_open(read->input, &s->file, err));
-    if (read->is_complete)
-        TB_TRY(check_complete(tb_parquet_type(s->file), &source->spelt, source->rule,
-                              &s->scope.arena, err));
-    TB_TRY(tb_parquet_select(s->file, &source->spelt, read->slots, (tb_parquet_match)source->rule,
-                             err));
+    tb_parquet_wish wish = {source->rule, .refuses_extra_columns = read->is_complete,
+                            .refuses_extra_fields = source->has_all_nested_fields};
+    TB_TRY(tb_parquet_select(s->file, &source->spelt, read->slots, wish, err));
     TB_TRY(prepare_filter(s, err));
     for (size_t i = 0; i < tb_parquet_group_count(s->file); i++) {
         int64_t offset = tb_parquet_group(s->file, i).offset;

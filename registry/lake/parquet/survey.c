@@ -1,80 +1,91 @@
-/* The schema of a set of Parquet files, from the footers of a sample. */
+/* The schema of a set of Parquet files, from their footers. */
 #include "files/source/source.h"
-#include "files/values/names.h"
-#include "files/values/types.h"
 #include "lake/parquet/file.h"
 #include "lake/parquet/format.h"
 
-static bool is_supported(const tb_type *type)
+enum {
+    /* Beside their footers, these many files have their first timestamps looked at. */
+    PROBED_FILES = 8
+};
+
+typedef struct surveyor {
+    tb_source_survey *source;
+    tb_arena arena;
+    tb_arena scratch;
+    const tb_shape **shapes; /* The distinct ones. */
+    size_t count;
+} surveyor;
+
+static bool are_equal(const tb_shape *a, const tb_shape *b)
 {
-    for (uint32_t i = 0; i < type->field_count; i++)
-        if (!is_supported(&type->fields[i].type))
-            return false;
-    return type->kind || type->nullable;
+    bool equal = a->type.kind == b->type.kind && a->type.precision == b->type.precision &&
+                 a->type.scale == b->type.scale && a->type.field_count == b->type.field_count &&
+                 a->meaning == b->meaning && a->is_empty == b->is_empty &&
+                 a->refusal == b->refusal && strcmp(a->field.name, b->field.name) == 0;
+    for (uint32_t i = 0; equal && i < a->type.field_count; i++)
+        equal = are_equal(&a->children[i], &b->children[i]);
+    return equal;
 }
 
 /* False when memory runs out. */
-static bool copy_type(tb_type *type, tb_arena *arena)
+static bool keep(tb_shape *shape, const char *path, tb_arena *arena)
 {
-    tb_field *fields = tb_arena_array(arena, type->field_count, sizeof *fields);
-    for (uint32_t i = 0; fields && i < type->field_count; i++) {
-        fields[i] = (tb_field){tb_arena_strdup(arena, type->fields[i].name), type->fields[i].type};
-        if (!fields[i].name || !copy_type(&fields[i].type, arena))
+    uint32_t count = shape->type.field_count;
+    tb_shape *children = tb_arena_array(arena, count, sizeof *children);
+    for (uint32_t i = 0; children && i < count; i++) {
+        children[i] = shape->children[i];
+        if (!keep(&children[i], path, arena))
             return false;
     }
-    type->fields = fields;
-    return fields != NULL;
+    shape->children = children;
+    shape->path = path;
+    shape->field.name = tb_arena_strdup(arena, shape->field.name);
+    return children && shape->field.name;
 }
 
-static tb_status drop_unsupported(tb_strings wanted, tb_type *row, tb_error *err)
+static tb_status add_shape(surveyor *self, tb_parquet_file *file, bool probes, tb_error *err)
 {
-    tb_field *fields = (tb_field *)row->fields;
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < row->field_count; i++) {
-        bool needed = !wanted.items;
-        for (size_t j = 0; !needed && j < wanted.count; j++)
-            needed = tb_column_names_alike(tb_name_bytes(wanted.items[j]),
-                                           tb_name_bytes(fields[i].name));
-        if (is_supported(&fields[i].type))
-            fields[kept++] = fields[i];
-        else if (needed)
-            return tb_error_set(err, TB_UNSUPPORTED,
-                                "column '%s' has a type that Tiebeam cannot hold; "
-                                "leave it out with `columns`",
-                                fields[i].name);
-    }
-    row->field_count = kept;
+    tb_shape shape;
+    tb_arena_reset(&self->scratch);
+    TB_TRY(tb_parquet_shape(file, probes, &self->scratch, &shape, err));
+    for (size_t i = self->count; i-- > 0;)
+        if (are_equal(self->shapes[i], &shape))
+            return TB_OK;
+    tb_shape *kept = tb_arena_alloc(&self->arena, sizeof *kept);
+    if (!kept || !keep(&shape, self->source->path, &self->arena))
+        return tb_error_nomem(err);
+    *kept = shape;
+    self->shapes[self->count++] = kept;
     return TB_OK;
 }
 
-static tb_status add_file(tb_survey *survey, size_t index, tb_arena *arena, tb_sighting *out,
-                          tb_error *err)
+static tb_status run(surveyor *self, tb_error *err)
 {
-    tb_input *input;
-    tb_parquet_file *file;
-    tb_type *type = tb_arena_alloc(arena, sizeof *type);
-    if (!type)
+    tb_survey *survey = &self->source->survey;
+    tb_source_sample_widely(survey);
+    if (!(self->shapes = tb_arena_array(&self->arena, survey->file_count, sizeof *self->shapes)))
         return tb_error_nomem(err);
-    TB_TRY(survey->open(survey, index, &input, err));
-    TB_TRY(tb_parquet_open(input, &file, err));
-    *type = *tb_parquet_type(file);
-    bool is_copied = copy_type(type, arena);
-    tb_parquet_close(file);
-    if (!is_copied)
+    size_t stride = (survey->file_count + PROBED_FILES - 1) / PROBED_FILES;
+    for (size_t i = 0; i < survey->file_count; i++) {
+        tb_input *input;
+        tb_parquet_file *file;
+        TB_TRY(survey->open(survey, i, &input, err));
+        TB_TRY(tb_parquet_open(input, &file, err));
+        tb_status status = add_shape(self, file, i % stride == 0, err);
+        tb_parquet_close(file);
+        TB_TRY(status);
+    }
+    tb_shape merged;
+    if (!tb_shapes_merge(self->shapes, self->count, &self->arena, &merged))
         return tb_error_nomem(err);
-    *out = (tb_sighting){type, ((tb_source_survey *)survey)->path};
-    return drop_unsupported(((const tb_source_options *)survey->options)->columns, type, err);
+    return tb_source_conclude(survey, &merged, &self->arena, err);
 }
 
 tb_status tb_parquet_survey(tb_survey *survey, tb_error *err)
 {
-    tb_arena arena = {0};
-    tb_sighting *seen = tb_arena_array(&arena, survey->file_count, sizeof *seen);
-    tb_status status = seen ? TB_OK : tb_error_nomem(err);
-    for (size_t i = 0; i < survey->file_count && status == TB_OK; i++)
-        status = add_file(survey, i, &arena, &seen[i], err);
-    if (status == TB_OK)
-        status = tb_source_conclude(survey, seen, survey->file_count, &arena, err);
-    tb_arena_deinit(&arena);
+    surveyor self = {(tb_source_survey *)survey};
+    tb_status status = run(&self, err);
+    tb_arena_deinit(&self.arena);
+    tb_arena_deinit(&self.scratch);
     return status;
 }

@@ -85,10 +85,8 @@ def test_files_whose_schema_grew_are_read_together(tmp_path):
     options = {"schema": "a INT", "error_handling": "bad"}
     assert read("read_avro", tmp_path, **options) == [{"a": 1}]
     (bad,) = read("read_avro", tmp_path, output="bad", **options)
-    assert_mentions(bad["error_message"], "column 'a'", f"{2**40} is out of range for an INT")
-    assert_mentions(
-        refusal("read_avro", tmp_path, schema="a STRING"), "field 'a'", "cannot be read"
-    )
+    assert_mentions(bad["error_message"], "column 'a'", f"{2**40} does not fit an INT")
+    assert_mentions(refusal("read_avro", tmp_path, schema="a DATE"), "field 'a'", "cannot be read")
 
 
 @pytest.mark.parametrize(

@@ -238,3 +238,26 @@ def test_an_empty_input_has_a_summary(runner, witness):
     topic = witness.topic()
     outcome = runner.run(lambda p: p | read(witness, topic, **ALL) | write(witness, topic))
     assert outcome.rows == [(topic, 0)]
+
+
+def test_avro_times_keep_their_unit_both_ways(runner, witness):
+    schema = avro_record(
+        at={"type": "long", "logicalType": "timestamp-nanos"},
+        millis=["null", {"type": "int", "logicalType": "time-millis"}],
+        micros={"type": "long", "logicalType": "time-micros"},
+        span={"type": "fixed", "name": "Span", "size": 12, "logicalType": "duration"},
+    )
+    record = {"at": -1, "millis": 1500, "micros": 1, "span": b"\1\0\0\0\2\0\0\0\3\0\0\0"}
+    message = avro_bytes(record, schema)
+    source, copy = witness.topic([{"value": message}]), witness.topic()
+    options = {"format": "avro", "schema": json.dumps(schema)}
+
+    def build(pipeline):
+        rows = pipeline | read(witness, source, **options, **ALL)
+        rows | write(witness, copy, **options)
+        return rows
+
+    assert runner.run(build).rows == [
+        ("1969-12-31 23:59:59.999999999", "00:00:01.5", "00:00:00.000001", "P1M2DT0.003S")
+    ]
+    assert [record.value() for record in witness.records(copy)] == [message]

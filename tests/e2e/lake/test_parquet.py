@@ -210,13 +210,6 @@ def test_a_value_outside_the_schema_is_named_or_set_aside(runner, service, tmp_p
     assert [message[:5] for message, *_ in outcome.rows["bad"]] == ["row 2", "row 3"]
 
 
-def test_an_unsupported_column_can_be_left_out(tmp_path):
-    path = tmp_path / "a.parquet"
-    pq.write_table(pa.table({"n": [1], "wide": pa.array([1], pa.decimal256(60, 0))}), path)
-    assert_mentions(refusal("read_parquet", path), "column 'wide'", "`columns`")
-    assert read("read_parquet", path, columns="n") == [{"n": 1}]
-
-
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_decimal_is_refused_if_it_is_longer_than_the_schema_says(tmp_path, sign):
     path = tmp_path / "a.parquet"
@@ -293,11 +286,3 @@ def test_an_empty_output_still_has_its_schema(runner, service, tmp_path):
 def test_what_cannot_be_written_is_refused_at_expansion(tmp_path, arguments, message):
     done = support.cli("expand", "write_parquet", f"path={tmp_path}/a", *arguments, status=1)
     assert message in done.stderr
-
-
-def test_a_field_outside_the_sample_is_not_dropped_silently(tmp_path):
-    for n in range(20):
-        pq.write_table(pa.table({"s": [{"a": n}]}), tmp_path / f"{n:02}.parquet")
-    pq.write_table(pa.table({"s": [{"a": 1, "rare": 2}]}), tmp_path / "01.parquet")
-    assert_mentions(refusal("read_parquet", tmp_path), "01.parquet", "field 'rare'")
-    assert len(read("read_parquet", tmp_path, ignore_extra_columns=True)) == 20

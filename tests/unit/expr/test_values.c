@@ -70,7 +70,18 @@ static void decimals_are_exact(void **state)
         {"round(9.95, 1)", "10.0 DECIMAL(3,1)"},
         {"round(price, -1)", "20 DECIMAL(8,0)"},
         {"price * 99999999999999999999999999999999999", "failed: overflow"},
-        {"0.00000000000000000001 * 0.00000000000000000001", "refused: the product has 40 digits"},
+        {"0.00000000000000000001 * 0.00000000000000000001", "failed: overflow"},
+        {"25.5::DECIMAL(38,18) * 4::DECIMAL(38,18)", "102 DECIMAL"},
+        {"-1e15::DECIMAL(38,18) * 0.5::DECIMAL(38,18) * price::DECIMAL(38,18) + "
+         "0.25::DECIMAL(38,30)",
+         "-9994999999999999.75 DECIMAL"},
+        {"0::DECIMAL(38,30) * 1.5::DECIMAL(38,30)", "0 DECIMAL"},
+        {"0.333333333333333333::DECIMAL(38,18) * 0.000000000000000003::DECIMAL(38,18)",
+         "0.000000000000000000999999999999999999 DECIMAL"},
+        {"1.267650600228229401496703205376 * 7.8886090522101180541172856528", "failed: overflow"},
+        {"0.00000000000000000005 * 0.00000000000000000020",
+         "0.00000000000000000000000000000000000001 DECIMAL"},
+        {"price::DECIMAL(38,18) * 2", "39.980000000000000000 DECIMAL(38,18)"},
         {"round(price, n)", "refused: the digits that a DECIMAL is rounded to must be a constant"},
     };
     check_examples(*state, examples, TB_COUNT(examples));
