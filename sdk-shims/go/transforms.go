@@ -370,6 +370,13 @@ type ReadAvroOptions struct {
 	// Drops columns that the inferred schema lacks. Otherwise they are an error. Default: false.
 	IgnoreExtraColumns bool `tiebeam:"ignore_extra_columns"`
 
+	// What a number counts since 1970, where the schema has a TIMESTAMP. One of: none, seconds,
+	// milliseconds, microseconds, nanoseconds. Default: none.
+	TimestampUnit string `tiebeam:"timestamp_unit"`
+
+	// Drops a timestamp's digits past the microsecond. Otherwise they are an error. Default: false.
+	TruncateTimestamps bool `tiebeam:"truncate_timestamps"`
+
 	// A longer record fails the job. At most 512 MiB. Default: 134217728.
 	MaxRecordBytes *int64 `tiebeam:"max_record_bytes"`
 }
@@ -852,6 +859,13 @@ type ReadParquetOptions struct {
 
 	// Drops columns that the inferred schema lacks. Otherwise they are an error. Default: false.
 	IgnoreExtraColumns bool `tiebeam:"ignore_extra_columns"`
+
+	// What a number counts since 1970, where the schema has a TIMESTAMP. One of: none, seconds,
+	// milliseconds, microseconds, nanoseconds. Default: none.
+	TimestampUnit string `tiebeam:"timestamp_unit"`
+
+	// Drops a timestamp's digits past the microsecond. Otherwise they are an error. Default: false.
+	TruncateTimestamps bool `tiebeam:"truncate_timestamps"`
 }
 
 // ReadParquet is the transform read_parquet, returning elements of type T.

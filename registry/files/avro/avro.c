@@ -68,6 +68,7 @@ static tb_status avro_read(void *opaque, tb_read *read, tb_error *err)
             .slots = read->slots,
             .refuses_extra_columns = read->is_complete,
             .refuses_extra_fields = source->has_all_nested_fields,
+            .times = ((const tb_source_options *)read->options)->times,
             .guide = read->notes,
             .calendar = tb_spark_calendar(&header->spark, false),
         };
@@ -180,6 +181,7 @@ static tb_status expand_read(tb_graph *graph, tb_error *err)
 static const tb_option read_table[] = {
     TB_SOURCE_OPTIONS,
     TB_EXTRA_COLUMNS_OPTION,
+    TB_TIME_OPTIONS(tb_source_options),
     TB_MAX_RECORD_OPTION("134217728"),
     {NULL},
 };

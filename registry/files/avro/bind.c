@@ -302,6 +302,8 @@ tb_status tb_avro_bind_node(tb_avro_binder *self, tb_avro_node *node, const tb_t
     if (node->stored.meaning == TB_MEANS_DATE ||
         (node->stored.meaning == TB_MEANS_INSTANT && !node->is_local))
         node->stored.calendar = self->calendar;
+    tb_stored_take_options(&node->stored, target->kind, self->times);
+    node->style = tb_time_style(&self->times);
     if (!converts(node, target->kind, self->rule))
         return tb_stored_refuse(&node->stored, target->kind, self->err);
     node->is_verbatim = is_verbatim(node, target->kind);
@@ -325,7 +327,8 @@ tb_status tb_avro_bind(tb_avro_node *record, const tb_type *row, const int32_t *
 tb_status tb_avro_bind_wish(tb_avro_node *record, const tb_avro_wish *wish, tb_arena *arena,
                             tb_error *err)
 {
-    tb_avro_binder self = {wish->rule, wish->refuses_extra_fields, wish->calendar, arena, err};
+    tb_avro_binder self = {
+        wish->rule, wish->refuses_extra_fields, wish->calendar, wish->times, arena, err};
     json_auto_t *guide =
         wish->guide.size ? json_loadb(wish->guide.data, wish->guide.size, 0, NULL) : NULL;
     if (wish->guide.size && !guide)

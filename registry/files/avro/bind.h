@@ -10,6 +10,7 @@ typedef struct tb_avro_binder {
     tb_name_rule rule;
     bool refuses_extra_fields; /* In nested records. */
     tb_calendar calendar;
+    tb_time_options times;
     tb_arena *arena;
     tb_error *err;
 } tb_avro_binder;

@@ -57,7 +57,8 @@ static tb_status from_bytes(decoding *job, const tb_avro_node *node, tb_bytes by
         (is_text && kind == TB_STRING && tb_utf8_valid_prefix(bytes) == bytes.size))
         return TB_OK;
     if (is_text && kind != TB_STRING)
-        return tb_spelling_read(node->target, 0, tb_trim(bytes), job->arena, out, job->err);
+        return tb_spelling_read(node->target, node->style, tb_trim(bytes), job->arena, out,
+                                job->err);
     tb_conversion how = conversion(job, node);
     how.from = is_text ? &(const tb_stored){{TB_STRING}} : how.from;
     return tb_convert_bytes(&how, bytes, out);

@@ -20,6 +20,7 @@ typedef struct tb_avro_wish {
     bool refuses_extra_fields; /* In nested records. */
     tb_bytes guide;            /* Optional: see guide.h. */
     tb_calendar calendar;      /* The writer's. */
+    tb_time_options times;
 } tb_avro_wish;
 
 TB_MUST_CHECK tb_status tb_avro_bind_wish(tb_avro_node *record, const tb_avro_wish *wish,

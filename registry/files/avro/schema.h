@@ -59,6 +59,7 @@ typedef struct tb_avro_node {
     const tb_type *target; /* NULL for a value that is skipped. */
     int32_t field;         /* Its place in the row that its parent gives, or -1. */
     tb_stored stored;
+    tb_style style;     /* Of text that is read as another type. */
     bool is_verbatim;   /* It needs no conversion. */
     bool is_implied;    /* A union of one branch that the writer does not have. */
     const char *misfit; /* Why a union's branch cannot be read, if so. */

@@ -27,6 +27,8 @@ static tb_status add_schema(surveyor *self, tb_bytes text, const char *path, tb_
     text.data = tb_arena_copy(&self->arena, text.data, text.size);
     if (!shape || !text.data || !tb_avro_shape(record, path, &self->arena, shape))
         return tb_error_nomem(err);
+    if (((const tb_source_options *)self->source->survey.options)->times.truncate_timestamps)
+        tb_shape_drop_nanos(shape);
     self->texts[self->count] = text;
     self->shapes[self->count++] = shape;
     return TB_OK;

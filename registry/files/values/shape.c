@@ -298,6 +298,14 @@ bool tb_shapes_merge(const tb_shape **rows, size_t count, tb_arena *arena, tb_sh
     return merge_children(arena, out);
 }
 
+void tb_shape_drop_nanos(tb_shape *shape)
+{
+    if (shape->meaning == TB_MEANS_INSTANT)
+        shape->type.kind = TB_TIMESTAMP;
+    for (uint32_t i = 0; i < shape->type.field_count; i++)
+        tb_shape_drop_nanos(&shape->children[i]);
+}
+
 bool tb_shape_type(const tb_shape *shape, tb_arena *arena, tb_type *out)
 {
     *out =

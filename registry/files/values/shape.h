@@ -35,6 +35,9 @@ struct tb_shape {
 TB_MUST_CHECK bool tb_shapes_merge(const tb_shape **rows, size_t count, tb_arena *arena,
                                    tb_shape *out);
 
+/* Makes a TIMESTAMP of each one that is text for the sake of its nanoseconds. */
+void tb_shape_drop_nanos(tb_shape *shape);
+
 /* A merged shape's type, under the files' own names. What has only nulls, or is refused, is text.
  */
 TB_MUST_CHECK bool tb_shape_type(const tb_shape *shape, tb_arena *arena, tb_type *out);

@@ -8,7 +8,6 @@
 #include "common/print.h"
 #include "common/utf8.h"
 #include "files/values/charset.h"
-#include "files/values/spelling.h"
 #include "files/values/time_text.h"
 
 enum {
@@ -24,6 +23,14 @@ tb_stored tb_stored_decimal(int64_t precision, int32_t scale)
         stored.type.scale = (uint8_t)scale;
     }
     return stored;
+}
+
+void tb_stored_take_options(tb_stored *stored, tb_kind to, tb_time_options times)
+{
+    if (times.timestamp_unit && to == TB_TIMESTAMP && tb_kind_is_integer(stored->type.kind))
+        *stored = (tb_stored)TB_STORED_INSTANT(
+            (int64_t)tb_power_of_ten(3 * ((int32_t)times.timestamp_unit - 1)));
+    stored->is_cut_to_micros = times.truncate_timestamps;
 }
 
 static bool is_number(tb_kind kind)
@@ -192,7 +199,7 @@ static tb_status from_instant(const tb_conversion *job, tb_int128 ticks, tb_valu
         return TB_OK;
     return tb_error_set(job->err, TB_INVALID,
                         "%s has nanoseconds, which a TIMESTAMP would lose; give a `schema` that "
-                        "reads it as STRING, or as a BIGINT of nanoseconds",
+                        "reads it as STRING, or set `truncate_timestamps`",
                         out->data);
 }
 

@@ -210,7 +210,7 @@ static bool is_verbatim(const tb_column *column)
     tb_kind from = stored->type.kind, to = column->type->kind;
     if (tb_kind_is_integer(to))
         return layout->form == TB_ARROW_SIGNED && from <= to;
-    return from == to && !stored->calendar &&
+    return from == to && !stored->calendar && layout->form != TB_ARROW_UNSIGNED &&
            (to == TB_DOUBLE || (to == TB_DATE && stored->ticks_per_unit == 1) ||
             (to == TB_TIMESTAMP && stored->ticks_per_unit == TB_MICROS_PER_SECOND));
 }
@@ -280,38 +280,42 @@ static bool copy_decimals(const tb_column *column, tb_column_run run)
     return all_fit;
 }
 
+/* False if the nanoseconds have digits to lose, or are too far from 1970. */
+static inline bool nanos_to_micros(const tb_column *column, const void *data, int64_t at,
+                                   int64_t *out)
+{
+    int64_t days = 0, nanos;
+    if (column->layout.form == TB_ARROW_INT96)
+        int96_at(data, at, &days, &nanos);
+    else
+        nanos = signed_at(data, column->layout.width, at);
+    return !__builtin_mul_overflow(days, TB_MICROS_PER_DAY, out) &&
+           !__builtin_add_overflow(*out, tb_floor_div(nanos, 1000), out) &&
+           (nanos % 1000 == 0 || column->layout.stored.is_cut_to_micros);
+}
+
 /* For dates and timestamps in other units, or in the legacy calendar. False when one is early, very
  * far, or finer than a microsecond. */
 static bool scale_moments(const tb_column *column, tb_column_run run)
 {
-    const tb_arrow_layout layout = column->layout;
-    const int64_t ticks = layout.stored.ticks_per_unit;
-    const bool is_date = column->type->kind == TB_DATE;
-    const int64_t least = !layout.stored.calendar ? INT64_MIN
-                          : is_date               ? TB_LEGACY_END_DAY
-                                                  : TB_LEGACY_END_DAY * TB_MICROS_PER_DAY;
+    const tb_column own = *column;
+    const int64_t ticks = own.layout.stored.ticks_per_unit;
+    const bool is_date = own.type->kind == TB_DATE;
+    const int64_t factor = is_date ? 1 : TB_MICROS_PER_SECOND / ticks;
+    const int64_t least = own.layout.stored.calendar
+                              ? TB_LEGACY_END_DAY * (is_date ? 1 : TB_MICROS_PER_DAY)
+                              : INT64_MIN;
     const void *data = run.array->buffers[1];
-    int64_t first = run.array->offset + run.start;
-    bool is_odd = is_date && ticks != 1;
-    for (size_t i = 0; i < run.count; i++) {
-        int64_t at = first + (int64_t)i, days = 0, number, moment;
-        if (layout.form == TB_ARROW_INT96)
-            int96_at(data, at, &days, &number);
-        else
-            number = signed_at(data, layout.width, at);
-        bool is_lost = false;
-        if (ticks == TB_NANOS_PER_SECOND)
-            is_lost = number % 1000 != 0 ||
-                      __builtin_mul_overflow(days, TB_MICROS_PER_DAY, &moment) ||
-                      __builtin_add_overflow(moment, number / 1000, &moment);
-        else
-            is_lost = __builtin_mul_overflow(number,
-                                             is_date || ticks == TB_MICROS_PER_SECOND ? 1
-                                             : ticks == 1                             ? 1000000
-                                                                                      : 1000,
-                                             &moment);
-        is_odd |= (is_lost || moment < least) && !is_null_at(run.array, at);
-        run.out[i * run.stride] = tb_integer(is_lost ? 0 : moment);
+    int64_t at = run.array->offset + run.start;
+    bool is_odd = (is_date && ticks != 1) || own.layout.form == TB_ARROW_UNSIGNED;
+    for (size_t i = 0; i < run.count; i++, at++) {
+        int64_t moment;
+        bool fits =
+            ticks == TB_NANOS_PER_SECOND
+                ? nanos_to_micros(&own, data, at, &moment)
+                : !__builtin_mul_overflow(signed_at(data, own.layout.width, at), factor, &moment);
+        is_odd |= (!fits || moment < least) && !is_null_at(run.array, at);
+        run.out[i * run.stride] = tb_integer(moment);
     }
     return !is_odd;
 }

@@ -81,14 +81,15 @@ tb_status tb_column_plan(const tb_column_planner *planner, const tb_arrow_schema
     }
     out->layout = tb_arrow_layout_of(schema->format);
     tb_stored *stored = &out->layout.stored;
-    if (planner->wish.rule == TB_NAMES_STRICT)
-        defer_to_table(stored, out->type);
     /* Spark has never counted a timestamp without a zone in its legacy calendar, and had no such
      * type before 3.4. */
     bool is_zoneless = stored->meaning == TB_MEANS_INSTANT && schema->format[0] == 't' &&
                        schema->format[strlen("tsu:")] == '\0' && planner->spark.version >= 304;
     if ((stored->meaning == TB_MEANS_DATE || stored->meaning == TB_MEANS_INSTANT) && !is_zoneless)
         stored->calendar = tb_spark_calendar(&planner->spark, out->layout.form == TB_ARROW_INT96);
+    tb_stored_take_options(stored, out->type->kind, planner->wish.times);
+    if (planner->wish.rule == TB_NAMES_STRICT)
+        defer_to_table(stored, out->type);
     if (out->layout.form == TB_ARROW_NULL)
         return TB_OK;
     out->is_misfit =

@@ -35,6 +35,7 @@ typedef struct tb_parquet_wish {
     bool names_are_ids; /* Each wanted name is a Parquet field id, in decimal. */
     bool refuses_extra_columns;
     bool refuses_extra_fields; /* In the columns that are read. */
+    tb_time_options times;
 } tb_parquet_wish;
 
 /* Chooses what to read: each field i of the row `wanted` with slots[i] >= 0. One that the file

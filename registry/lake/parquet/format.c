@@ -62,6 +62,7 @@ static const tb_option read_options[] = {
     {TB_OPTION_OF(tb_source_options, filter, TB_OPT_STRING),
      .doc = "A SQL condition on the rows. Row groups that cannot meet it are not read."},
     TB_EXTRA_COLUMNS_OPTION,
+    TB_TIME_OPTIONS(tb_source_options),
     {NULL},
 };
 

@@ -58,7 +58,8 @@ static tb_status read_groups(scan *s, tb_error *err)
     const tb_source_read *source = (const tb_source_read *)read;
     TB_TRY(tb_parquet_open(read->input, &s->file, err));
     tb_parquet_wish wish = {source->rule, .refuses_extra_columns = read->is_complete,
-                            .refuses_extra_fields = source->has_all_nested_fields};
+                            .refuses_extra_fields = source->has_all_nested_fields,
+                            .times = ((const tb_source_options *)read->options)->times};
     TB_TRY(tb_parquet_select(s->file, &source->spelt, read->slots, wish, err));
     TB_TRY(prepare_filter(s, err));
     for (size_t i = 0; i < tb_parquet_group_count(s->file); i++) {

@@ -48,6 +48,8 @@ static tb_status add_shape(surveyor *self, tb_parquet_file *file, bool probes, t
     tb_shape shape;
     tb_arena_reset(&self->scratch);
     TB_TRY(tb_parquet_shape(file, probes, &self->scratch, &shape, err));
+    if (((const tb_source_options *)self->source->survey.options)->times.truncate_timestamps)
+        tb_shape_drop_nanos(&shape);
     for (size_t i = self->count; i-- > 0;)
         if (are_equal(self->shapes[i], &shape))
             return TB_OK;

@@ -421,6 +421,10 @@ class ReadAvro(_Transform):
             secret: it may be given as env:NAME or file:PATH.
         ignore_extra_columns: Drops columns that the inferred schema lacks. Otherwise they are an
             error. Default: false.
+        timestamp_unit: What a number counts since 1970, where the schema has a TIMESTAMP. One of:
+            none, seconds, milliseconds, microseconds, nanoseconds. Default: none.
+        truncate_timestamps: Drops a timestamp's digits past the microsecond. Otherwise they are an
+            error. Default: false.
         max_record_bytes: A longer record fails the job. At most 512 MiB. Default: 134217728.
         expansion_service: A `Service`, or the address of one.
     """
@@ -442,6 +446,8 @@ class ReadAvro(_Transform):
         max_bad_bytes: int | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
         ignore_extra_columns: bool | None = None,
+        timestamp_unit: typing.Literal["none", "seconds", "milliseconds", "microseconds", "nanoseconds"] | None = None,
+        truncate_timestamps: bool | None = None,
         max_record_bytes: int | None = None,
         expansion_service: _Service | str | None = None,
     ) -> None:
@@ -461,6 +467,8 @@ class ReadAvro(_Transform):
             "max_bad_bytes": max_bad_bytes,
             "storage_options": storage_options,
             "ignore_extra_columns": ignore_extra_columns,
+            "timestamp_unit": timestamp_unit,
+            "truncate_timestamps": truncate_timestamps,
             "max_record_bytes": max_record_bytes,
         }
 
@@ -937,6 +945,10 @@ class ReadParquet(_Transform):
         filter: A SQL condition on the rows. Row groups that cannot meet it are not read.
         ignore_extra_columns: Drops columns that the inferred schema lacks. Otherwise they are an
             error. Default: false.
+        timestamp_unit: What a number counts since 1970, where the schema has a TIMESTAMP. One of:
+            none, seconds, milliseconds, microseconds, nanoseconds. Default: none.
+        truncate_timestamps: Drops a timestamp's digits past the microsecond. Otherwise they are an
+            error. Default: false.
         expansion_service: A `Service`, or the address of one.
     """
 
@@ -958,6 +970,8 @@ class ReadParquet(_Transform):
         storage_options: abc.Mapping[str, str | float] | None = None,
         filter: str | None = None,
         ignore_extra_columns: bool | None = None,
+        timestamp_unit: typing.Literal["none", "seconds", "milliseconds", "microseconds", "nanoseconds"] | None = None,
+        truncate_timestamps: bool | None = None,
         expansion_service: _Service | str | None = None,
     ) -> None:
         super().__init__("beam:schematransform:tiebeam:read_parquet:v1", expansion_service=expansion_service)
@@ -977,6 +991,8 @@ class ReadParquet(_Transform):
             "storage_options": storage_options,
             "filter": filter,
             "ignore_extra_columns": ignore_extra_columns,
+            "timestamp_unit": timestamp_unit,
+            "truncate_timestamps": truncate_timestamps,
         }
 
 

@@ -254,3 +254,11 @@ def test_sparks_legacy_calendar(tmp_path, marks, day):
     date = datetime.date(1582, 10, day)
     assert values(save(tmp_path, *files, metadata=marks)) == [f"{date} 00:00:00"] * 2
     assert values(tmp_path / "000") == [str(date)]
+
+
+def test_the_options_for_timestamps(tmp_path):
+    save(tmp_path, (logical("long", "timestamp-nanos"), 1001), ("long", 1500))
+    options = {"truncate_timestamps": True, "timestamp_unit": "milliseconds"}
+    expected = ["1970-01-01 00:00:00.000001", "1970-01-01 00:00:01.5"]
+    assert values(tmp_path, schema="v TIMESTAMP", **options) == expected
+    assert values(tmp_path / "000", **options) == expected[:1]

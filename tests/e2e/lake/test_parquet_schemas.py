@@ -159,8 +159,18 @@ def test_nanoseconds_are_kept_as_text_or_refused(tmp_path, int96):
     assert values(tmp_path / "000.parquet", "schema=v BIGINT") == [-(10**9), -1, 10**9]
     message = refusal("read_parquet", tmp_path, schema="v TIMESTAMP")
     assert_mentions(message, "row 2", "59.999999999 has nanoseconds", "STRING")
+    assert values(tmp_path, "truncate_timestamps=true")[1] == "1969-12-31 23:59:59.999999"
     rows = preview("read_delta", as_table(tmp_path, "timestamp"))
     assert {"v": "1969-12-31 23:59:59.999999"} in rows
+
+
+def test_integers_are_timestamps_when_their_unit_is_given(tmp_path):
+    save(tmp_path, [1500], pa.array([2**31], pa.uint32()), pa.array([1], pa.timestamp("us")))
+    assert values(tmp_path, "schema=v TIMESTAMP", "timestamp_unit=seconds") == [
+        "1970-01-01 00:25:00",
+        "2038-01-19 03:14:08",
+        "1970-01-01 00:00:00.000001",
+    ]
 
 
 @pytest.mark.parametrize("dictionary", [False, True])

@@ -140,6 +140,21 @@ public final class ReadAvro extends TiebeamTransform<PInput, ReadAvro> {
   }
 
   /**
+   * What a number counts since 1970, where the schema has a TIMESTAMP. One of: none, seconds,
+   * milliseconds, microseconds, nanoseconds. Default: none.
+   */
+  public ReadAvro withTimestampUnit(String timestampUnit) {
+    return withOption("timestamp_unit", timestampUnit);
+  }
+
+  /**
+   * Drops a timestamp's digits past the microsecond. Otherwise they are an error. Default: false.
+   */
+  public ReadAvro withTruncateTimestamps(boolean truncateTimestamps) {
+    return withOption("truncate_timestamps", truncateTimestamps);
+  }
+
+  /**
    * A longer record fails the job. At most 512 MiB. Default: 134217728.
    */
   public ReadAvro withMaxRecordBytes(long maxRecordBytes) {

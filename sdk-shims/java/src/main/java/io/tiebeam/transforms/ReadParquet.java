@@ -145,4 +145,19 @@ public final class ReadParquet extends TiebeamTransform<PInput, ReadParquet> {
   public ReadParquet withIgnoreExtraColumns(boolean ignoreExtraColumns) {
     return withOption("ignore_extra_columns", ignoreExtraColumns);
   }
+
+  /**
+   * What a number counts since 1970, where the schema has a TIMESTAMP. One of: none, seconds,
+   * milliseconds, microseconds, nanoseconds. Default: none.
+   */
+  public ReadParquet withTimestampUnit(String timestampUnit) {
+    return withOption("timestamp_unit", timestampUnit);
+  }
+
+  /**
+   * Drops a timestamp's digits past the microsecond. Otherwise they are an error. Default: false.
+   */
+  public ReadParquet withTruncateTimestamps(boolean truncateTimestamps) {
+    return withOption("truncate_timestamps", truncateTimestamps);
+  }
 }
