@@ -37,7 +37,17 @@ template <typename Step> arrow::Status catching(const Step &step)
     }
 }
 
-// The same, for a caller in C.
+// For a step that returns nothing, and whose failure only means that less is known.
+template <typename Step> bool succeeds(const Step &step)
+{
+    return catching([&] {
+               step();
+               return arrow::Status::OK();
+           })
+        .ok();
+}
+
+// As `catching`, for a caller in C.
 template <typename Step> tb_status guarded(tb_error *err, const Step &step)
 {
     arrow::Status status = catching(step);

@@ -102,10 +102,13 @@ struct Reader {
         return file->parquet_reader()->metadata()->RowGroup(index);
     }
 
-    // Null if there are none. An INT96 is read as another type than its statistics have.
+    // Null if there are none, or they are damaged. An INT96 is read as another type than theirs.
     std::shared_ptr<parquet::Statistics> statistics(int index, int leaf) const
     {
-        return repair.is_int96(leaf) ? nullptr : group(index)->ColumnChunk(leaf)->statistics();
+        std::shared_ptr<parquet::Statistics> found;
+        if (!repair.is_int96(leaf))
+            succeeds([&] { found = group(index)->ColumnChunk(leaf)->statistics(); });
+        return found;
     }
 };
 
@@ -143,7 +146,10 @@ void keep_small_dictionaries(const parquet::FileMetaData &file,
         bool keeps = column.logical_type()->is_string() && !column.max_repetition_level() &&
                      column.schema_node()->parent() == file.schema()->group_node();
         for (int group = 0; keeps && group < file.num_row_groups(); group++)
-            keeps = has_only_small_dictionary(*file.RowGroup(group)->ColumnChunk(leaf));
+            if (!succeeds([&] {
+                    keeps = has_only_small_dictionary(*file.RowGroup(group)->ColumnChunk(leaf));
+                }))
+                keeps = false;
         properties.set_read_dictionary(leaf, keeps);
     }
 }
@@ -181,7 +187,9 @@ tb_status describe_group(void *reader, int index, int64_t *offset, int64_t *rows
     return guarded(err, [&] {
         auto group = static_cast<Reader *>(reader)->group(index);
         *rows = group->num_rows();
-        *offset = group->num_columns() ? group->ColumnChunk(0)->data_page_offset() : 0;
+        *offset = 0;
+        if (group->num_columns())
+            succeeds([&] { *offset = group->ColumnChunk(0)->data_page_offset(); });
         return Status::OK();
     });
 }
@@ -269,10 +277,7 @@ tb_status has_nanos(void *self, int leaf, bool probes, bool *out, tb_error *err)
         }
         // A damaged page is for the read to report, and only if its column is asked for.
         if (!*out && probes && reader->file->num_row_groups() > 0)
-            (void)catching([&] {
-                *out = probe_for_nanos(*reader, leaf);
-                return Status::OK();
-            });
+            succeeds([&] { *out = probe_for_nanos(*reader, leaf); });
         return Status::OK();
     });
 }

@@ -30,6 +30,21 @@ bool has_optional_keys(const GroupNode &map)
     return entries.is_repeated() && entries.field_count() == 2 && entries.field(0)->is_optional();
 }
 
+// Where a tool has only changed the mark, the footer's histogram of levels gives that away.
+bool levels_fit(const parquet::FileMetaData &footer, int leaf)
+{
+    return succeeds([&] {
+        if (footer.num_row_groups() > 0)
+            footer.RowGroup(0)->ColumnChunk(leaf);
+    });
+}
+
+NodePtr as_required(const PrimitiveNode &leaf)
+{
+    return PrimitiveNode::Make(leaf.name(), parquet::Repetition::REQUIRED, leaf.logical_type(),
+                               leaf.physical_type(), leaf.type_length(), leaf.field_id());
+}
+
 NodePtr row_of(const NodeVector &fields)
 {
     return GroupNode::Make("schema", parquet::Repetition::REQUIRED, fields);
@@ -77,22 +92,27 @@ NodePtr SchemaRepair::repair(const NodePtr &node, bool strips)
     if (node->is_primitive())
         return repair_leaf(node, strips);
     const GroupNode &group = as_group(node);
+    const int first_leaf = static_cast<int>(formats.size());
     NodeVector fields;
     for (int i = 0; i < group.field_count(); i++)
         fields.push_back(repair(group.field(i), strips));
     auto logical = strips || group.logical_type()->is_none() ? nullptr : group.logical_type();
     if (!strips && has_optional_keys(group)) {
         const GroupNode &entries = as_group(fields[0]);
+        NodePtr key = entries.field(0);
+        if (key->is_primitive() && !levels_fit(*footer, first_leaf))
+            key = as_required(static_cast<const PrimitiveNode &>(*key));
         fields[0] = GroupNode::Make(std::string(entries_name), parquet::Repetition::REPEATED,
-                                    {entries.field(0), entries.field(1)});
+                                    {key, entries.field(1)});
         logical = LogicalType::List();
     }
     return GroupNode::Make(group.name(), group.repetition(), fields, logical, group.field_id());
 }
 
-void SchemaRepair::apply(parquet::FileMetaData &footer)
+void SchemaRepair::apply(parquet::FileMetaData &file)
 {
-    const NodePtr root = footer.schema()->schema_root();
+    footer = &file;
+    const NodePtr root = file.schema()->schema_root();
     NodeVector fields;
     for (int i = 0; i < as_group(root).field_count(); i++) {
         const NodePtr &field = as_group(root).field(i);
@@ -110,7 +130,7 @@ void SchemaRepair::apply(parquet::FileMetaData &footer)
     parquet::SchemaDescriptor schema;
     schema.Init(row_of(fields));
     // Arrow has no way to open a file under another schema, but the footer owns this one.
-    *const_cast<parquet::SchemaDescriptor *>(footer.schema()) = std::move(schema);
+    *const_cast<parquet::SchemaDescriptor *>(file.schema()) = std::move(schema);
 }
 
 bool SchemaRepair::is_int96(int leaf) const

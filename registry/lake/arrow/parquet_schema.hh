@@ -14,7 +14,7 @@ class SchemaRepair
 {
   public:
     // Changes the footer's schema in memory, before anything is read with it.
-    void apply(parquet::FileMetaData &footer);
+    void apply(parquet::FileMetaData &file);
     // Gives the exported schema the formats of adapter.h where Arrow's would mislead.
     void relabel(ArrowSchema &row) const;
     bool is_int96(int leaf) const;
@@ -24,6 +24,7 @@ class SchemaRepair
     parquet::schema::NodePtr repair_leaf(const parquet::schema::NodePtr &node, bool strips);
     void relabel(ArrowSchema &field, size_t &leaf) const;
 
+    const parquet::FileMetaData *footer = nullptr;
     std::vector<const char *> formats; // For each leaf, or null.
 };
 

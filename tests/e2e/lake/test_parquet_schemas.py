@@ -301,6 +301,12 @@ def test_a_map_whose_keys_are_marked_optional(tmp_path):
     assert_mentions(refusal("read_parquet", file), "row 4", "null")
 
 
+def test_a_map_whose_keys_were_marked_optional_afterwards(tmp_path):
+    maps = pa.array([[("a", 1)], None], pa.map_(pa.string(), pa.int32()))
+    patch(save(tmp_path, maps) / "000.parquet", b"\x25\x00\x18\x03key", b"\x25\x02\x18\x03key")
+    assert values(tmp_path) == [{"a": 1}, None]
+
+
 def test_a_column_that_arrow_refuses_blocks_only_itself(tmp_path):
     file = save(tmp_path, [{"a": 1, "b": 2}], store_schema=False) / "000.parquet"
     content = file.read_bytes()
