@@ -48,14 +48,9 @@ def expected_rows(folder):
 def rows_read(runner, public_data):
     tables = {folder.parent.name: folder for folder in public_data.glob("delta/*/delta")}
     assert tables.keys() == ROW_COUNTS.keys()
-    rows = runner.run(
+    return runner.run(
         lambda p: {name: p | name >> tiebeam.ReadDelta(path) for name, path in tables.items()}
     ).rows
-    # Beam's Python coder drops the sign of a TINYINT.
-    rows["parquet-all-types"] = [
-        (tiny and (tiny + 128) % 256 - 128, *rest) for tiny, *rest in rows["parquet-all-types"]
-    ]
-    return rows
 
 
 @pytest.mark.parametrize("name", ROW_COUNTS)

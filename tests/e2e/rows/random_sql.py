@@ -7,7 +7,6 @@ import tiebeam
 from support import typed_rows
 
 # Each column starts as text, so that both engines give it exactly the same type.
-# Decimals stay short: Beam Python rounds what it decodes to 28 digits.
 COLUMNS = {
     "id": ("BIGINT", None),
     "flag": ("BOOLEAN", ["true", "false"]),

@@ -1,6 +1,6 @@
 """Every change that the package makes to Beam. Importing it applies them.
 
-They reach into Beam's internals, so each is tested on the releases that `CHECKED` spans.
+They reach into Beam's internals, so they are known to fit only the releases that `CHECKED` spans.
 """
 
 import re
