@@ -25,6 +25,8 @@ add_library(arrow_adapter MODULE adapter.cc parquet_read.cc parquet_schema.cc pa
             read_ahead.cc objects.cc http.c)
 set_target_properties(arrow_adapter PROPERTIES
   PREFIX "" OUTPUT_NAME adapter CXX_STANDARD 20 CXX_VISIBILITY_PRESET hidden
+  # CMake pads a path that it will rewrite with an empty entry, which means the current folder.
+  BUILD_WITH_INSTALL_RPATH ON
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tiebeam/arrow)
 target_include_directories(arrow_adapter PRIVATE ${PROJECT_BINARY_DIR}/layers/lake)
 target_link_libraries(arrow_adapter PRIVATE tiebeam_api PkgConfig::CURL)
@@ -39,6 +41,11 @@ else()
   file(GLOB notices ${wheel}-*.dist-info/licenses/*)
   install(FILES ${libraries} ${notices} DESTINATION lib/tiebeam/arrow)
   set_target_properties(arrow_adapter PROPERTIES INSTALL_RPATH $ORIGIN)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tiebeam/arrow)
+  foreach(library IN LISTS libraries)
+    cmake_path(GET library FILENAME name)
+    file(CREATE_LINK ${library} ${PROJECT_BINARY_DIR}/lib/tiebeam/arrow/${name} SYMBOLIC)
+  endforeach()
 endif()
 add_dependencies(lake arrow_adapter)
 install(TARGETS arrow_adapter LIBRARY DESTINATION lib/tiebeam/arrow)
