@@ -56,29 +56,15 @@ static void list_feed(rd_kafka_topic_partition_list_t *list, const tb_kafka_feed
         ->offset = RD_KAFKA_OFFSET_END;
 }
 
-/* Once a partition's queue has been full, librdkafka's thread sleeps for up to a second, however
- * soon the queue empties. Any request for the same broker wakes it; the answer is not needed. */
-static void wake_fetching(tb_kafka_feeds *feeds, tb_kafka_feed *feed)
-{
-    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
-    list_feed(list, feed);
-    rd_kafka_offsets_for_times(feeds->client.handle, list, 1);
-    rd_kafka_topic_partition_list_destroy(list);
-    feed->has_given = false;
-}
-
 size_t tb_kafka_feed_take(tb_kafka_feeds *feeds, tb_kafka_feed *feed, int wait_ms,
                           rd_kafka_message_t **records, size_t capacity)
 {
     ssize_t count = rd_kafka_consume_batch(feed->topic, feed->partition, 0, records, capacity);
     if (count <= 0) {
         rd_kafka_poll(feeds->client.handle, 0);
-        if (feed->has_given && tb_kafka_feed_end(feeds, feed) > feed->next)
-            wake_fetching(feeds, feed);
         /* It would wait for the whole of a larger batch. */
         count = rd_kafka_consume_batch(feed->topic, feed->partition, wait_ms, records, 1);
     }
-    feed->has_given |= count > 0;
     return count > 0 ? (size_t)count : 0;
 }
 

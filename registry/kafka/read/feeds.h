@@ -11,7 +11,6 @@ typedef struct tb_kafka_feed {
     int32_t partition;
     int64_t next; /* The offset that the records to come follow on from; -1 when that is unknown. */
     int64_t used_ms;
-    bool has_given; /* Records, since the fetching was last woken. */
 
     int64_t end;        /* The partition's, as the broker gave it... */
     int64_t checked_ms; /* ...at this time on the wall clock; 0 if it has not. */
