@@ -53,8 +53,9 @@ bool tb_csv_is_chosen_null(const tb_csv_read_options *options, tb_bytes text);
 /* How one file is laid out. */
 typedef struct tb_csv_layout {
     tb_csv_dialect dialect;
-    size_t width;    /* 0 for a file with no records. */
-    tb_bytes *names; /* Trimmed; empty without a header. */
+    size_t width;          /* 0 for a file with no records. */
+    tb_bytes *names;       /* Trimmed; empty without a header. */
+    tb_bytes foreign_name; /* One that is not UTF-8, which `names` has escaped; or empty. */
     size_t title_rows;
     int64_t data_start;
 } tb_csv_layout;
@@ -66,7 +67,7 @@ TB_MUST_CHECK tb_status tb_csv_find_layout(tb_scanner *scanner, tb_input *input,
                                            const tb_type *schema, tb_csv_record *record,
                                            tb_arena *arena, tb_csv_layout *out, tb_error *err);
 
-/* Fails on a name that is not UTF-8. With `schema`, one matters only if a column is missing. */
+/* Fails on a name that is not UTF-8. It matters only if it may be of a column that is wanted. */
 TB_MUST_CHECK tb_status tb_csv_check_names(const tb_csv_layout *layout, tb_error *err);
 
 /* Rows that are broken or out of line say nothing about types or styles. Reading reports them. */

@@ -2,6 +2,7 @@
  * from the same head, and so comes to the same answer. */
 #include <strings.h>
 
+#include "common/utf8.h"
 #include "files/csv/csv.h"
 #include "files/csv/sniff.h"
 #include "files/values/names.h"
@@ -185,10 +186,31 @@ static tb_status check_header_is_whole(finder *self, bool is_quoted, size_t at, 
 
 tb_status tb_csv_check_names(const tb_csv_layout *layout, tb_error *err)
 {
-    for (size_t i = 0; i < layout->width; i++)
-        if (tb_check_utf8(layout->names[i], err) != TB_OK)
-            return tb_error_wrap(err, TB_INVALID, "in the header");
-    return TB_OK;
+    return tb_check_utf8(layout->foreign_name, err) == TB_OK
+               ? TB_OK
+               : tb_error_wrap(err, TB_INVALID, "in the header");
+}
+
+static tb_status escape_foreign_names(finder *self, tb_error *err)
+{
+    tb_csv_layout *layout = self->layout;
+    for (tb_bytes *name = layout->names; name < layout->names + layout->width; name++) {
+        if (tb_utf8_valid_prefix(*name) == name->size)
+            continue;
+        layout->foreign_name = *name;
+        tb_buffer text = {0};
+        tb_charset_escape(*name, &text);
+        *name = tb_bytes_of(text.failed ? NULL : tb_arena_copy(self->arena, text.data, text.size),
+                            text.size);
+        tb_buffer_deinit(&text);
+        if (!name->data)
+            return tb_error_nomem(err);
+    }
+    const tb_source_options *options = &self->options->source;
+    bool may_be_wanted = !options->columns.items;
+    for (size_t i = 0; i < options->columns.count; i++)
+        may_be_wanted |= !tb_is_ascii(tb_name_bytes(options->columns.items[i]));
+    return may_be_wanted && !options->schema ? tb_csv_check_names(layout, err) : TB_OK;
 }
 
 /* A header that is one name short does not fit the rows, so they alone tell the delimiter. */
@@ -225,8 +247,7 @@ static tb_status find_table(finder *self, const tb_type *schema, tb_error *err)
     layout->width = self->record->count;
     bool is_quoted = self->record->cells[0].flags & TB_CELL_QUOTED;
     TB_TRY(read_names(self, &layout->dialect, &layout->names, err));
-    if (!options->source.schema)
-        TB_TRY(tb_csv_check_names(layout, err));
+    TB_TRY(escape_foreign_names(self, err));
     TB_TRY(check_first(self, first, is_named, err));
     if (!options->header)
         return TB_OK;

@@ -22,6 +22,12 @@ static tb_status null_for(decoding *job, const tb_json_node *node, tb_value *out
     return tb_error_set(job->err, TB_INVALID, "it is null or missing, but declared NOT NULL");
 }
 
+/* As a spreadsheet has them: "yes", "N". */
+static bool is_short_boolean(tb_bytes text)
+{
+    return text.size <= 3 && text.data[0] != '0' && text.data[0] != '1';
+}
+
 /* Reads a scalar from the content of a string. */
 static tb_status from_text(decoding *job, tb_json_node *node, tb_bytes text, tb_value *out)
 {
@@ -46,7 +52,7 @@ static tb_status from_text(decoding *job, tb_json_node *node, tb_bytes text, tb_
     text = tb_trim(text);
     if (type->kind != TB_BYTES && text.size == 0)
         return null_for(job, node, out);
-    if (tb_kind_is_nested(type->kind))
+    if (tb_kind_is_nested(type->kind) || (type->kind == TB_BOOLEAN && is_short_boolean(text)))
         return tb_spelling_refuse(type, job->decoder->style, text, job->err);
     return tb_spelling_read(type, job->decoder->style, text, job->arena, out, job->err);
 }

@@ -30,6 +30,7 @@ typedef struct shape {
 typedef struct surveyor {
     const tb_source_options *options;
     shape root;
+    size_t shape_count;
     int depth;
     tb_arena arena;
     uint64_t object_count;
@@ -56,6 +57,7 @@ static shape *add_child(surveyor *self, shape *parent, tb_bytes key)
         parent->children = children;
         parent->capacity = parent->count * 2 + 1;
     }
+    self->shape_count++;
     shape *child = &parent->children[parent->count++];
     child->key = tb_bytes_of(tb_arena_copy(&self->arena, key.data, key.size), key.size);
     child->last_key = child->key;
@@ -107,11 +109,11 @@ static shape *find_member(surveyor *self, shape *row, visit *progress, tb_bytes 
     return &row->children[at];
 }
 
-/* Keys that `columns` does not ask for must not use up the columns that there may be. */
+/* Keys that `columns` does not ask for must not use up the fields that a type may have. */
 static bool is_passed_over(const surveyor *self, const shape *row, tb_bytes key)
 {
     const tb_strings *columns = &self->options->columns;
-    if (row != &self->root || !columns->items || row->count < TB_FILES_MAX_COLUMNS / 2 ||
+    if (row != &self->root || !columns->items || self->shape_count < TB_FILES_MAX_COLUMNS / 2 ||
         columns->count > TB_FILES_MAX_COLUMNS / 20)
         return false;
     for (size_t i = 0; i < columns->count; i++)

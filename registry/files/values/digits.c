@@ -83,10 +83,20 @@ void tb_digit_tally_add(tb_digit_tally *tally, tb_bytes text)
         ++*(is_near_at_worst(&written, number) ? &tally->near_misses : &tally->lost);
 }
 
+/* Most of what is_near_at_worst takes, told without a look at each digit. */
+static bool is_usual_double(tb_bytes text)
+{
+    size_t first = 0;
+    while (first < text.size && text.data[first] <= '0')
+        first++;
+    const char *point = memchr(text.data, '.', text.size - MEASURED_DECIMALS);
+    return point && text.size - first - (point > text.data + first) <= DBL_DECIMAL_DIG;
+}
+
 bool tb_double_loses_digits(tb_bytes text, double number)
 {
     mantissa written;
-    if (text.size <= DBL_DIG && isnormal(number))
+    if (isnormal(number) && (text.size <= DBL_DIG || is_usual_double(text)))
         return false;
     scan(text, &written);
     return !is_near_at_worst(&written, number) && !is_kept(text, &written, number);

@@ -13,21 +13,22 @@ enum {
     HAS_TRUE = 1 << 4,
     HAS_FALSE = 1 << 5,
     HAS_YES_OR_NO = 1 << 6,
+    HAS_TRUE_OR_FALSE = 1 << 7,
 
-    HAS_DIGITS = 1 << 7,
-    HAS_REAL = 1 << 8,
-    LIKE_CODE = 1 << 9,      /* 12E3 or +44, */
-    LIKE_LIST = 1 << 10,     /* and 101,102,103, */
-    LIKE_QUANTITY = 1 << 11, /* unless beside -1, 0.5, 1e+05 or 12,000. */
-    NOT_NOTE = 1 << 12,      /* Anything but (1) and 1-. */
-    NOT_VERSION = 1 << 13,
-    HAS_VERSIONS = 1 << 14,
-    PROVES_COMMA = 1 << 15,
-    HAS_FOREIGN_MARK = 1 << 16,
+    HAS_DIGITS = 1 << 8,
+    HAS_REAL = 1 << 9,
+    LIKE_CODE = 1 << 10,     /* 12E3 or +44, */
+    LIKE_LIST = 1 << 11,     /* and 101,102,103, */
+    LIKE_QUANTITY = 1 << 12, /* unless beside -1, 0.5, 1e+05 or 12,000. */
+    NOT_NOTE = 1 << 13,      /* Anything but (1) and 1-. */
+    NOT_VERSION = 1 << 14,
+    HAS_VERSIONS = 1 << 15,
+    PROVES_COMMA = 1 << 16,
+    HAS_FOREIGN_MARK = 1 << 17,
 
-    HAS_CLOCK = 1 << 17,
-    HAS_NANOS = 1 << 18,
-    LIKE_DATE = 1 << 19,
+    HAS_CLOCK = 1 << 18,
+    HAS_NANOS = 1 << 19,
+    LIKE_DATE = 1 << 20,
 };
 
 enum {
@@ -80,7 +81,7 @@ static uint32_t boolean_signs(tb_bytes text)
     bool truth;
     if (text.size == 1 || !tb_parse_boolean(text, &truth))
         return NOT_BOOLEAN;
-    return (truth ? HAS_TRUE : HAS_FALSE) | (text.size <= 3 ? HAS_YES_OR_NO : 0);
+    return (truth ? HAS_TRUE : HAS_FALSE) | (text.size <= 3 ? HAS_YES_OR_NO : HAS_TRUE_OR_FALSE);
 }
 
 static bool is_ip_address(tb_bytes text)
@@ -91,15 +92,21 @@ static bool is_ip_address(tb_bytes text)
     return points == 3 && !has(text, ',');
 }
 
-/* Whether grouped digits could as well be a list of ids, or a telephone number. */
+/* Whether grouped digits could as well be a list of ids, or a telephone number: the first two
+ * groups are not those of 1,234 or 12,345, and none begins with a zero. */
 static bool is_like_list(tb_bytes text)
 {
-    if (text.size % 4 != 3 || !(text.data[3] == ',' || text.data[3] == '.' || text.data[3] == ' '))
-        return false;
-    for (size_t at = 0; at < text.size; at += 4)
-        if (text.data[at] == '0')
+    size_t sizes[2] = {0, 0};
+    size_t group = 0;
+    for (size_t at = 0; at < text.size; at++) {
+        if (isdigit((uint8_t)text.data[at]))
+            sizes[group > 0] += group < 2;
+        else if (!strchr(",. ", text.data[at]) || at + 1 == text.size || text.data[at + 1] == '0')
             return false;
-    return true;
+        else
+            group++;
+    }
+    return sizes[0] == 3 || sizes[1] == 2;
 }
 
 /* The signs of `text`, if it reads as `way`. */
@@ -264,6 +271,9 @@ tb_status tb_guess_settle(const tb_guess *guess, tb_style style, tb_evidence *to
         signs &= ~(uint32_t)LIKE_LIST;
     else if (!(signs & NOT_VERSION) && guess->padded_decimals > guess->fewest_decimals)
         signs |= HAS_VERSIONS;
+    /* Where one file has both yes and true, they may well differ. */
+    if (signs & HAS_YES_OR_NO && signs & HAS_TRUE_OR_FALSE)
+        signs |= NOT_BOOLEAN;
     total->signs |= signs;
     total->digits.kept += guess->evidence.digits.kept;
     total->digits.near_misses += guess->evidence.digits.near_misses;

@@ -54,6 +54,8 @@ def test_zero_bytes_may_end_records(tmp_path):
 def test_a_column_in_another_encoding_matters_only_if_it_is_asked_for(tmp_path):
     path = write(tmp_path / "a.csv", "id,Größe\n1,groß\n".encode("cp1252"))
     assert read("read_csv", path, schema="id INT") == [{"id": 1}]
+    assert read("read_csv", path, columns="id") == [{"id": 1}]
+    assert_mentions(refusal("read_csv", path, columns="Größe"), "`encoding`")
     message = refusal("read_csv", path, schema="id INT, Größe STRING", allow_missing_columns=True)
     assert_mentions(message, "`encoding`")
 

@@ -150,6 +150,9 @@ def test_a_key_that_is_not_asked_for_causes_no_refusal(tmp_path):
     path = write(tmp_path / "a", f'{{"deep":{deep},"twice":1,"twice":2,"huge":1e999{many},"n":1}}')
     assert read("read_json", path, columns="n") == [{"n": 1}]
     assert read("read_json", path, schema="n INT, deep STRING") == [{"n": 1, "deep": deep}]
+    inner = {f"k{n}": 1 for n in range(900)}
+    path = write(tmp_path / "a", json.dumps({f"k{n}": inner for n in range(30)} | {"n": 1}))
+    assert read("read_json", path, columns="n") == [{"n": 1}]
 
 
 def test_what_nests_deeper_than_a_type_can_is_text(tmp_path):
