@@ -147,7 +147,9 @@ static tb_status find_field(decoding *job, tb_json_node *row, const int32_t *slo
         return tb_error_set(job->err, TB_INVALID, "the key %s comes twice in one object",
                             tb_excerpt_of(key).text);
     bool is_extra = !child || (is_repeat && match.is_exact != child->last_was_exact);
-    if (is_extra && job->decoder->refuses_extra_keys && tb_json_peek(&job->cursor) != 'n')
+    bool refuses_extra = row == &job->decoder->root ? job->decoder->refuses_extra_keys
+                                                    : job->decoder->refuses_extra_nested_keys;
+    if (is_extra && refuses_extra && tb_json_peek(&job->cursor) != 'n')
         return tb_error_set(job->err, TB_INVALID,
                             "the key %s was not in the records sampled; give `schema`, raise "
                             "`sample_bytes` or set `ignore_extra_columns`",

@@ -16,6 +16,7 @@ typedef struct tb_json_spec {
     tb_bytes keys;
     bool is_inferred;
     bool refuses_extra_keys;
+    bool refuses_extra_nested_keys;
     tb_time_options times;
 } tb_json_spec;
 

@@ -49,8 +49,14 @@ static tb_status json_read(void *opaque, tb_read *read, tb_error *err)
     self->rows.read = read;
     if (!self->decoder) {
         *records = (tb_json_records){.take = take_record, .flush = flush_rows, .self = self};
-        const tb_json_spec spec = {&read->type, read->notes, read->is_inferred, read->is_complete,
-                                   options->times};
+        const tb_json_spec spec = {
+            .type = &read->type,
+            .keys = read->notes,
+            .is_inferred = read->is_inferred,
+            .refuses_extra_keys = read->is_complete,
+            .refuses_extra_nested_keys = ((tb_source_read *)read)->has_all_nested_fields,
+            .times = options->times,
+        };
         TB_TRY(tb_json_decoder_new(&spec, &self->decoder, err));
     }
     int64_t start;

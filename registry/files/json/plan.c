@@ -122,6 +122,7 @@ tb_status tb_json_decoder_new(const tb_json_spec *spec, tb_json_decoder **out, t
     }
     decoder->style = (spec->is_inferred ? TB_STYLE_GUESSED : 0) | tb_time_style(&spec->times);
     decoder->refuses_extra_keys = spec->refuses_extra_keys;
+    decoder->refuses_extra_nested_keys = spec->refuses_extra_nested_keys;
     *out = decoder;
     return TB_OK;
 }

@@ -36,6 +36,7 @@ struct tb_json_decoder {
     tb_json_node root;
     tb_style style;
     bool refuses_extra_keys;
+    bool refuses_extra_nested_keys;
     uint64_t object_count;
     tb_arena arena;
 };

@@ -158,3 +158,9 @@ def test_a_key_that_is_not_asked_for_causes_no_refusal(tmp_path):
 def test_what_nests_deeper_than_a_type_can_is_text(tmp_path):
     (row,) = read("read_json", write(tmp_path / "a", '{"a":' + "[" * 49 + "]" * 49 + "}"))
     assert json.dumps(row["a"]) == "[" * 47 + '"[[]]"' + "]" * 47
+
+
+def test_a_late_key_inside_a_chosen_column_is_not_dropped_unseen(tmp_path):
+    path = write(tmp_path / "a", '{"n":1,"a":{"x":1}}\n{"n":2,"late":0,"a":{"x":2,"y":3}}')
+    assert read("read_json", path, sample_bytes=1, columns="n") == [{"n": 1}, {"n": 2}]
+    assert_mentions(refusal("read_json", path, sample_bytes=1, columns="a"), "the key 'y'")
