@@ -16,6 +16,9 @@ typedef struct commit {
     tb_sql_staged *staged;
     size_t staged_count;
     int64_t rows;
+    /* Whether a stream's upsert has a row from before its window's last moment, which is the time
+     * of every aggregate. */
+    bool has_plain_rows;
 
     const char *run_id;   /* NULL in a stream. */
     json_t *descriptions; /* The notes on the contents. */
@@ -24,15 +27,22 @@ typedef struct commit {
     tb_sql_ledger ledger; /* It is not opened when the commit needs no record. */
     bool is_done;
     bool is_another_runs;
+    bool adds_late_records; /* To a window that was committed without them. */
     bool table_exists;
     bool made_table; /* And no rollback will take it away. */
 } commit;
 
 static tb_status count_rows(commit *c, tb_bytes cells, tb_error *err)
 {
-    for (tb_bytes cell; cells.size; c->rows++)
-        for (uint32_t i = 0; i < c->target->row_type->field_count + c->target->upserts; i++)
+    for (tb_bytes cell; cells.size; c->rows++) {
+        for (uint32_t i = 0; i < c->target->row_type->field_count; i++)
             TB_TRY(tb_sql_cell_take(&cells, &cell, err));
+        if (c->target->upserts) {
+            int64_t tag;
+            TB_TRY(tb_sql_cell_take_integer(&cells, &tag, err));
+            c->has_plain_rows |= tag != c->ledger.window.end_ms - 1;
+        }
+    }
     return TB_OK;
 }
 
@@ -99,6 +109,7 @@ static tb_status compare_contents(commit *c, const json_t *stored, tb_error *err
     }
     TB_TRY(status);
     c->is_done = overlap == TB_OVERLAP_REPLAY;
+    c->adds_late_records = !c->run_id && json_object_get(c->contents, "earlier");
     c->is_another_runs =
         c->is_done && c->run_id &&
         !json_equal(json_object_get(stored, "run"), json_object_get(c->contents, "run"));
@@ -177,6 +188,21 @@ static tb_status check_created_table(commit *c, tb_error *err)
     return is_ours ? TB_OK : tb_sql_target_check_empty(c->target, err);
 }
 
+/* Aggregates of a window's late records are only a part of the answer, so they replace nothing. */
+static tb_status merge(commit *c, const char *table, tb_error *err)
+{
+    bool is_partial = c->target->upserts && c->adds_late_records && !c->has_plain_rows;
+    tb_status status = tb_sql_merge(c->target, table, c->target->upserts && !is_partial, err);
+    if (status != TB_INVALID || !is_partial)
+        return status;
+    const char *subject = tb_contents_subject(&c->ledger.window, &c->target->db.arena);
+    return tb_error_wrap(err, status,
+                         "records came late for %s, and their aggregates alone would replace those "
+                         "of the whole window; start the read before the window, under another "
+                         "'commit_id'",
+                         subject ? subject : "a window");
+}
+
 static tb_status write_rows(commit *c, tb_error *err)
 {
     tb_sql_target *target = c->target;
@@ -200,7 +226,7 @@ static tb_status write_rows(commit *c, tb_error *err)
     if (target->upserts && target->pace == TB_SQL_ONE_COMMIT && table_count)
         TB_TRY(tb_sql_check_keys(target, tables, table_count, err));
     for (size_t i = 0; i < table_count; i++)
-        TB_TRY(tb_sql_merge(target, tables[i], err));
+        TB_TRY(merge(c, tables[i], err));
     return TB_OK;
 }
 

@@ -115,11 +115,11 @@ static void write_on_duplicate_key(const tb_sql_target *target, tb_buffer *out)
     }
 }
 
-tb_status tb_sql_merge(tb_sql_target *target, const char *table, tb_error *err)
+tb_status tb_sql_merge(tb_sql_target *target, const char *table, bool upserts, tb_error *err)
 {
     tb_buffer text = {0};
     tb_sql_target_write_insert(target, &text);
-    if (target->upserts) {
+    if (upserts) {
         write_upsert_source(target, table, &text);
         (target->db.driver->check_upsert_key ? write_on_duplicate_key : write_on_conflict)(target,
                                                                                            &text);
@@ -129,7 +129,7 @@ tb_status tb_sql_merge(tb_sql_target *target, const char *table, tb_error *err)
         tb_buffer_printf(&text, " FROM %s", table);
     }
     tb_status status = tb_sql_run(&target->db, &text, NULL, 0, NULL, err);
-    if (status == TB_EXISTS && target->upserts)
+    if (status == TB_EXISTS && upserts)
         return tb_error_set(err, TB_INVALID,
                             "a row would duplicate, in another unique index of table %s, a row "
                             "that has a different key",

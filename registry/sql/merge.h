@@ -9,6 +9,7 @@ TB_MUST_CHECK tb_status tb_sql_check_keys(tb_sql_target *target, const char *con
                                           size_t count, tb_error *err);
 
 /* Inserts or upserts the rows of `table`. Of a stream's rows with one key, the latest wins. */
-TB_MUST_CHECK tb_status tb_sql_merge(tb_sql_target *target, const char *table, tb_error *err);
+TB_MUST_CHECK tb_status tb_sql_merge(tb_sql_target *target, const char *table, bool upserts,
+                                     tb_error *err);
 
 #endif

@@ -8,7 +8,7 @@ import pytest
 from apache_beam.transforms import window
 
 import tiebeam
-from e2e.kafka.test_exactly_once import QUICK, ids, rewind, running, send
+from e2e.kafka.test_exactly_once import QUICK, flink, ids, rewind, running, send  # noqa: F401
 
 
 class Table:
@@ -61,8 +61,32 @@ def test_a_stream_with_no_windows_is_upserted(prism, witness, table):
     assert table.ids() == [0, 1]
 
 
+def test_late_records_alone_never_replace_a_windows_total(prism, witness, table):
+    topic = witness.topic()
+    table.execute("ALTER TABLE t ADD COLUMN name TEXT")
+    table.execute("CREATE UNIQUE INDEX by_name ON t (name)")
+
+    def build(p):
+        (
+            p
+            | ids(witness, topic, **QUICK)
+            | beam.WindowInto(window.FixedWindows(60))
+            | tiebeam.Aggregate(fields=["sum(id) AS id"])
+            | tiebeam.Select(["id", "'total' AS name"])
+            | table.write(mode="upsert", key="name")
+        )
+
+    send(witness, topic, [10, 20], minutes_ago=10)
+    with running(prism, build) as until:
+        until(lambda: witness.committed(topic, topic) == [2])
+    send(witness, topic, [1], minutes_ago=10)
+    with pytest.raises(RuntimeError, match="records came late"), running(prism, build) as until:
+        until(lambda: table.ids() != [30])
+    assert table.ids() == [30]
+
+
 @pytest.mark.timeout(600)
-def test_a_restart_by_flink_repeats_no_window(flink, witness, table, tmp_path):
+def test_a_restart_by_flink_repeats_no_window(flink, witness, table, tmp_path):  # noqa: F811
     topic, failed = witness.topic(), tmp_path / "failed"
     for minutes_ago in (13, 12, 11, 10):
         send(witness, topic, [minutes_ago], minutes_ago)
