@@ -30,8 +30,9 @@ typedef enum tb_sql_pace {
     TB_SQL_COMMIT_EACH_BUNDLE
 } tb_sql_pace;
 
-/* The first two emit notes, as KV<BYTES, BYTES> with one key. Begin and Commit learn the rows' type
- * from a second output, on which nothing is emitted. */
+/* The first three emit notes, as KV<BYTES, BYTES> with one key. Begin and Commit learn the rows'
+ * type from a second output, on which nothing is emitted. */
+extern const tb_dofn tb_sql_name_run_dofn;
 extern const tb_dofn tb_sql_begin_dofn;
 extern const tb_dofn tb_sql_stage_dofn;
 extern const tb_dofn tb_sql_commit_dofn;

@@ -4,6 +4,8 @@
 #include "sql/ledger.h"
 #include "sql/notes.h"
 #include "sql/staging.h"
+#include "streams/contents.h"
+#include "streams/run_id.h"
 
 enum {
     PRUNING_PERIOD_MS = 60 * 60 * 1000
@@ -15,38 +17,51 @@ static tb_status init_target(tb_sql_target *target, const tb_context *ctx, tb_er
                               err);
 }
 
-/* Reports early what the commit would. */
-static tb_status check_target(tb_sql_target *target, const tb_context *ctx, tb_error *err)
-{
-    bool exists;
-    TB_TRY(init_target(target, ctx, err));
-    TB_TRY(tb_sql_target_open(target, &exists, err));
-    if (exists && target->options->mode == TB_SQL_CREATE && !target->options->commit_id)
-        TB_TRY(tb_sql_target_check_empty(target, err));
-    if (!target->upserts)
-        TB_TRY(tb_sql_ledger_open(&(tb_sql_ledger){0}, target, err));
-    tb_sql_staging_sweep(target);
-    return TB_OK;
-}
-
-/* The run's id is made now, because the same graph may run again tomorrow. Its note also gives an
- * empty input a commit. */
-static tb_status begin(void *self, tb_context *ctx, tb_value impulse, tb_error *err)
+/* The note also gives an empty input a commit. */
+static tb_status name_run(void *self, tb_context *ctx, tb_value impulse, tb_error *err)
 {
     (void)self;
     (void)impulse;
-    tb_sql_target target = {0};
-    tb_status status = tb_sql_blame(&target.db, check_target(&target, ctx, err), err);
-    tb_sql_deinit(&target.db);
-    TB_TRY(status);
-
+    tb_run_id run;
+    TB_TRY(tb_run_id_get(ctx, &run, err));
     tb_buffer note = {0};
     tb_buffer_append_byte(&note, TB_SQL_NOTE_RUN);
-    status = tb_sql_cell_write_new_id(&note, err);
-    if (status == TB_OK)
-        status = tb_sql_note_emit(ctx, &note, ctx->window, ctx->timestamp_ms, err);
+    tb_sql_cell_write_text(&note, run.text);
+    tb_status status = tb_sql_note_emit(ctx, &note, ctx->window, ctx->timestamp_ms, err);
     tb_buffer_deinit(&note);
     return status;
+}
+
+const tb_dofn tb_sql_name_run_dofn = {sizeof(tb_dofn), "name_run", .process = name_run};
+
+/* Reports early what the commit would. */
+static tb_status check_target(tb_sql_target *target, const tb_context *ctx, tb_value run_note,
+                              tb_error *err)
+{
+    bool exists, has_committed = false;
+    tb_bytes cells = tb_bytes_of(run_note.data + 1, run_note.size - (run_note.size > 0)), run_id;
+    TB_TRY(tb_sql_cell_take(&cells, &run_id, err));
+    TB_TRY(init_target(target, ctx, err));
+    TB_TRY(tb_sql_target_open(target, &exists, err));
+    tb_sql_staging_sweep(target);
+    if (target->upserts)
+        return TB_OK;
+
+    const char *given = target->options->commit_id;
+    tb_sql_ledger ledger = {given ? tb_commit_id_name(given) : run_id.data};
+    TB_TRY(tb_sql_ledger_open(&ledger, target, err));
+    TB_TRY(tb_sql_ledger_has_id(&ledger, &has_committed, err));
+    bool must_be_empty = exists && target->options->mode == TB_SQL_CREATE && !has_committed;
+    return must_be_empty ? tb_sql_target_check_empty(target, err) : TB_OK;
+}
+
+static tb_status begin(void *self, tb_context *ctx, tb_value run, tb_error *err)
+{
+    (void)self;
+    tb_sql_target target = {0};
+    tb_status status = tb_sql_blame(&target.db, check_target(&target, ctx, run.items[1], err), err);
+    tb_sql_deinit(&target.db);
+    return status == TB_OK ? tb_emit(ctx, run, err) : status;
 }
 
 const tb_dofn tb_sql_begin_dofn = {sizeof(tb_dofn), "begin", .process = begin};

@@ -3,6 +3,7 @@
 #include "sql/notes.h"
 #include "streams/contents.h"
 #include "streams/positions.h"
+#include "streams/run_id.h"
 
 #define AT(member) offsetof(tb_sql_write_options, member)
 
@@ -75,7 +76,10 @@ static void build(tb_graph *graph, tb_sql_pace pace, tb_bytes params)
     spec.extra_output_count = 1;
     if (pace == TB_SQL_ONE_COMMIT) {
         spec.dofn = &tb_sql_begin_dofn;
-        const tb_collection *run = tb_par_do(graph, "Begin", tb_impulse(graph, "Start"), &spec);
+        const tb_collection *run =
+            tb_par_do(graph, "NameRun", tb_impulse(graph, "Start"),
+                      &(tb_par_do_spec){&tb_sql_name_run_dofn, tb_note_type(), tb_run_id_params()});
+        run = tb_par_do(graph, "Begin", run, &spec);
         notes = tb_flatten(graph, "Notes", (const tb_collection *[]){notes, run}, 2);
     }
     if (pace != TB_SQL_COMMIT_EACH_BUNDLE)
@@ -135,6 +139,6 @@ const tb_transform tb_write_sql_transform = {
     .inputs = tb_rows_and_positions,
     TB_OPTIONS(option_table, tb_sql_write_options),
     .expand = expand,
-    .dofns = (const tb_dofn *const[]){&tb_sql_begin_dofn, &tb_sql_stage_dofn, &tb_sql_commit_dofn,
-                                      TB_CONTENTS_DOFNS, NULL},
+    .dofns = (const tb_dofn *const[]){&tb_sql_name_run_dofn, &tb_sql_begin_dofn, &tb_sql_stage_dofn,
+                                      &tb_sql_commit_dofn, TB_CONTENTS_DOFNS, NULL},
 };

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import tiebeam
 from e2e.sql.helpers import new_name, write
 
 TWICE = {"direct_runner_bundle_repeat": 1}
@@ -107,6 +108,18 @@ def test_each_run_appends_unless_it_has_the_same_commit_id(runner, service, data
     outcomes = [write(runner, service, database, [(1, "")], table=table, **name) for name in named]
     assert [outcome.rows[0][1] for outcome in outcomes] == [1, 1, 1, 0, 1]
     assert database.count(table) == 4
+
+
+def test_two_steps_of_one_job_append_to_one_table(runner, sqlite):
+    table = sqlite.table("value INT")
+
+    def build(p):
+        rows = p | tiebeam.GenerateSequence(start=0, end=2)
+        for label in "ab":
+            rows | label >> tiebeam.WriteSql(sqlite.url, table)
+
+    runner.run(build)
+    assert sqlite.count(table) == 4
 
 
 def test_a_commit_id_goes_with_its_table(runner, service, database):
