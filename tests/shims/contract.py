@@ -38,6 +38,10 @@ class ConstructionContract:
         sdk.run_steps([items(), step("filter:v1", 0, keep="id > 1")])
         assert "filter:v9" in sdk.refusal("steps", [items(), step("filter:v9", 0, keep="id > 1")])
 
+    def test_offsets_are_committed_behind_a_writer_whose_windows_allow_it(self, sdk):
+        assert sdk.run("scenarios", "offsets", "fixed").stdout == "built\n"
+        assert "in the same fixed windows" in sdk.refusal("offsets", "sliding")
+
     def test_relative_path_starts_from_the_callers_folder(self, sdk, service):
         message = sdk.refusal("steps", [step("read_csv", path="no.csv")], address=service.address)
         assert str(sdk.folder / "no.csv") in message

@@ -4,7 +4,9 @@ import io.tiebeam.ErrorHandling;
 import io.tiebeam.Precompiled;
 import io.tiebeam.TiebeamException;
 import io.tiebeam.Transform;
+import io.tiebeam.transforms.CommitKafkaOffsets;
 import io.tiebeam.transforms.ReadCsv;
+import io.tiebeam.transforms.ReadKafka;
 import io.tiebeam.transforms.ReadText;
 import io.tiebeam.transforms.WriteCsv;
 import java.io.IOException;
@@ -12,9 +14,11 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.schemas.Schema;
 import org.apache.beam.sdk.transforms.windowing.FixedWindows;
+import org.apache.beam.sdk.transforms.windowing.SlidingWindows;
 import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.PCollectionRowTuple;
@@ -52,6 +56,7 @@ final class Scenarios {
       case "listed" -> listed(pipeline, argument);
       case "types" -> Types.build(pipeline, argument);
       case "bad_rows" -> badRows(pipeline, argument);
+      case "offsets" -> offsets(pipeline, argument);
       case "ignored_output" -> pipeline.apply(readNumbers(argument));
       default -> throw new IllegalArgumentException(scenario);
     }
@@ -81,6 +86,33 @@ final class Scenarios {
     PCollectionTuple outputs = pipeline.apply(readNumbers(path).withAllOutputs());
     outputs.get("output").apply("good", WriteCsv.of("out/good"));
     outputs.get("bad").apply("bad", WriteCsv.of("out/bad"));
+  }
+
+  /** Makes the connections that docs/streams.md describes, in fixed or sliding windows. */
+  private static void offsets(Pipeline pipeline, String kind) {
+    String servers = "127.0.0.1:9092";
+    Duration minute = Duration.standardMinutes(1);
+    Window<Row> windows =
+        kind.equals("sliding")
+            ? Window.into(SlidingWindows.of(minute).every(Duration.standardSeconds(1)))
+            : Window.into(FixedWindows.of(minute));
+    PCollectionTuple read =
+        pipeline.apply(
+            ReadKafka.of(servers)
+                .withTopics("clicks")
+                .withPositionsOutput("positions")
+                .withAllOutputs());
+    PCollection<Row> positions = read.get("positions");
+    PCollection<Row> written =
+        PCollectionRowTuple.of("input", read.<Row>get("output").apply(windows))
+            .and("positions", positions)
+            .apply(
+                Transform.named("write_delta")
+                    .withOption("path", "clicks")
+                    .withOption("commit_id", "clicks"));
+    PCollectionRowTuple.of("positions", positions)
+        .and("written", written)
+        .apply(CommitKafkaOffsets.of(servers).withConsumerConfig(Map.of("group.id", "clicks")));
   }
 
   /** Each step is a transform by name or from a precompiled file, or else two rows from Java. */

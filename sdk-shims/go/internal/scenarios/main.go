@@ -30,6 +30,7 @@ var scenarios = map[string]func(s beam.Scope, argument string){
 	"pairs":        pairs,
 	"types":        types,
 	"bad_rows":     badRows,
+	"offsets":      offsets,
 	"wrong_struct": wrongStruct,
 	"lost_schema":  lostSchema,
 }
