@@ -8,35 +8,35 @@ enum {
     CONTENTS_VERSION = 1
 };
 
-typedef struct span {
-    int64_t first, next, latest_ms;
-} span;
-
 static int64_t integer_at(const json_t *object, const char *key)
 {
     return json_integer_value(json_object_get(object, key));
 }
 
-static bool find_span(const json_t *spans, const char *partition, span *out)
+static bool find_span(const json_t *spans, const char *partition, tb_span *out)
 {
     const json_t *numbers = json_object_get(spans, partition);
-    *out = (span){json_integer_value(json_array_get(numbers, 0)),
-                  json_integer_value(json_array_get(numbers, 1)),
-                  json_integer_value(json_array_get(numbers, 2))};
+    *out = (tb_span){json_integer_value(json_array_get(numbers, 0)),
+                     json_integer_value(json_array_get(numbers, 1)),
+                     json_integer_value(json_array_get(numbers, 2)),
+                     json_integer_value(json_array_get(numbers, 3))};
     return numbers != NULL;
 }
 
-tb_status tb_spans_add(json_t *spans, const char *partition, int64_t first, int64_t next,
-                       int64_t latest_ms, tb_error *err)
+tb_span tb_span_union(tb_span a, tb_span b)
 {
-    span known;
-    if (find_span(spans, partition, &known)) {
-        first = known.first < first ? known.first : first;
-        next = known.next > next ? known.next : next;
-        latest_ms = known.latest_ms > latest_ms ? known.latest_ms : latest_ms;
-    }
-    json_t *numbers =
-        json_pack("[III]", (json_int_t)first, (json_int_t)next, (json_int_t)latest_ms);
+    return (tb_span){a.first < b.first ? a.first : b.first, a.next > b.next ? a.next : b.next,
+                     a.earliest_ms < b.earliest_ms ? a.earliest_ms : b.earliest_ms,
+                     a.latest_ms > b.latest_ms ? a.latest_ms : b.latest_ms};
+}
+
+tb_status tb_spans_add(json_t *spans, const char *partition, tb_span span, tb_error *err)
+{
+    tb_span known;
+    if (find_span(spans, partition, &known))
+        span = tb_span_union(span, known);
+    json_t *numbers = json_pack("[IIII]", (json_int_t)span.first, (json_int_t)span.next,
+                                (json_int_t)span.earliest_ms, (json_int_t)span.latest_ms);
     return json_object_set_new(spans, partition, numbers) == 0 ? TB_OK : tb_error_nomem(err);
 }
 
@@ -48,9 +48,9 @@ tb_status tb_spans_add(json_t *spans, const char *partition, int64_t first, int6
 static tb_status merge_spans(json_t *into, json_t *spans, tb_error *err)
 {
     const char *partition;
-    span more;
+    tb_span more;
     EACH_SPAN (spans, partition, more) {
-        TB_TRY(tb_spans_add(into, partition, more.first, more.next, more.latest_ms, err));
+        TB_TRY(tb_spans_add(into, partition, more, err));
     }
     return TB_OK;
 }
@@ -81,7 +81,7 @@ tb_status tb_contents_sum(const json_t *notes, const char *run, json_t **out, tb
 static bool all_follow(json_t *spans, const json_t *before)
 {
     const char *partition;
-    span one, other;
+    tb_span one, other;
     EACH_SPAN (spans, partition, one) {
         if (find_span(before, partition, &other) && one.first < other.next)
             return false;
@@ -93,10 +93,11 @@ static bool all_follow(json_t *spans, const json_t *before)
 static bool all_lie_within(json_t *spans, const json_t *outer)
 {
     const char *partition;
-    span one, other;
+    tb_span one, other;
     EACH_SPAN (spans, partition, one) {
         if (!find_span(outer, partition, &other) || one.first < other.first ||
-            one.next > other.next || one.latest_ms > other.latest_ms)
+            one.next > other.next || one.earliest_ms < other.earliest_ms ||
+            one.latest_ms > other.latest_ms)
             return false;
     }
     return true;

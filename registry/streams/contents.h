@@ -4,7 +4,7 @@
  *   version  1
  *   rows     how many
  *   digest   a hash of the rows, in any order
- *   spans    {"TOPIC/PARTITION": [first offset, next offset, latest time]}, if there are positions
+ *   spans    {"SOURCE/PARTITION": [the numbers of a tb_span]}, if there are positions
  *   earlier  the same, for all the commits that were made under this id before
  *   run      of a batch: the id of the run that committed it */
 #ifndef TB_STREAMS_CONTENTS_H
@@ -30,9 +30,16 @@ const tb_collection *tb_contents_describe(tb_graph *graph, const tb_collection *
 TB_MUST_CHECK tb_status tb_contents_sum(const json_t *notes, const char *run, json_t **out,
                                         tb_error *err);
 
+/* The bounds of some records' offsets and timestamps. */
+typedef struct tb_span {
+    int64_t first, next, earliest_ms, latest_ms;
+} tb_span;
+
+tb_span tb_span_union(tb_span a, tb_span b);
+
 /* Widens the span of one partition. */
-TB_MUST_CHECK tb_status tb_spans_add(json_t *spans, const char *partition, int64_t first,
-                                     int64_t next, int64_t latest_ms, tb_error *err);
+TB_MUST_CHECK tb_status tb_spans_add(json_t *spans, const char *partition, tb_span span,
+                                     tb_error *err);
 
 typedef enum tb_overlap {
     TB_OVERLAP_NONE,     /* All of it is new: commit it beside the stored commit. */

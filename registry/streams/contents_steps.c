@@ -126,26 +126,26 @@ static bool is_same_partition(const tb_value *a, const tb_value *b)
                           tb_value_bytes(b[TB_POSITION_SOURCE]));
 }
 
+static tb_span span_of(const tb_value *position)
+{
+    int64_t time_ms = position[TB_POSITION_LATEST_MS].i64;
+    return (tb_span){position[TB_POSITION_FIRST].i64, position[TB_POSITION_NEXT].i64, time_ms,
+                     time_ms};
+}
+
 static tb_status sum_spans(void *self, tb_context *ctx, const tb_batch *batch, tb_error *err)
 {
     tally *open;
     TB_TRY(find_tally(self, ctx, batch->window, &open, err));
     for (size_t i = 0; i < batch->count;) {
         const tb_value *head = batch->values[i].items;
-        int64_t first = INT64_MAX, next = INT64_MIN, latest_ms = INT64_MIN;
-        for (; i < batch->count && is_same_partition(head, batch->values[i].items); i++) {
-            const tb_value *span = batch->values[i].items;
-            if (span[TB_POSITION_FIRST].i64 < first)
-                first = span[TB_POSITION_FIRST].i64;
-            if (span[TB_POSITION_NEXT].i64 > next)
-                next = span[TB_POSITION_NEXT].i64;
-            if (span[TB_POSITION_LATEST_MS].i64 > latest_ms)
-                latest_ms = span[TB_POSITION_LATEST_MS].i64;
-        }
-        char partition[300];
+        tb_span span = span_of(head);
+        for (i++; i < batch->count && is_same_partition(head, batch->values[i].items); i++)
+            span = tb_span_union(span, span_of(batch->values[i].items));
+        char partition[TB_POSITION_SOURCE_BYTES + 24];
         snprintf(partition, sizeof partition, "%.*s/%" PRId64, (int)head[TB_POSITION_SOURCE].size,
                  head[TB_POSITION_SOURCE].data, head[TB_POSITION_PARTITION].i64);
-        TB_TRY(tb_spans_add(open->spans, partition, first, next, latest_ms, err));
+        TB_TRY(tb_spans_add(open->spans, partition, span, err));
     }
     return TB_OK;
 }

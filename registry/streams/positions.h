@@ -11,7 +11,7 @@
 #include <tiebeam/plugin.h>
 
 enum {
-    TB_POSITION_SOURCE, /* A topic, or a table's identity. */
+    TB_POSITION_SOURCE, /* A span's TOPIC@CLUSTER, a cursor's topic, or a table's identity. */
     TB_POSITION_PARTITION,
     TB_POSITION_FIRST,
     TB_POSITION_NEXT,
@@ -21,6 +21,10 @@ enum {
     TB_POSITION_DONE_OFFSET,
     TB_POSITION_DONE_MS,
     TB_POSITION_FIELDS
+};
+
+enum {
+    TB_POSITION_SOURCE_BYTES = 320
 };
 
 /* The option's row, for an options struct with a `const char *positions_output`. */

@@ -143,6 +143,17 @@ static tb_status end_span(tb_kafka_reader *self, tb_context *ctx, tb_error *err)
     return status;
 }
 
+/* Two clusters may have topics of one name, whose offsets have nothing to do with each other. The
+ * client has known the cluster's id since before it could fetch. */
+static void name_source(tb_kafka_reader *self, const tb_kafka_cursor *cursor)
+{
+    rd_kafka_t *handle = self->feeds.client.handle;
+    char *cluster = rd_kafka_clusterid(handle, 0);
+    snprintf(self->span_source, sizeof self->span_source, "%s@%s", cursor->topic,
+             cluster ? cluster : "");
+    rd_kafka_mem_free(handle, cluster);
+}
+
 /* The cursor is just past the record. */
 static tb_status add_to_span(tb_kafka_reader *self, tb_context *ctx, const tb_kafka_cursor *cursor,
                              int64_t timestamp_ms, tb_error *err)
@@ -151,6 +162,7 @@ static tb_status add_to_span(tb_kafka_reader *self, tb_context *ctx, const tb_ka
     if (span[TB_POSITION_FIRST].is_null || span[TB_POSITION_LATEST_MS].i64 != timestamp_ms) {
         TB_TRY(end_span(self, ctx, err));
         describe(ctx, cursor, span);
+        span[TB_POSITION_SOURCE] = tb_text(self->span_source);
         span[TB_POSITION_FIRST] = tb_integer(cursor->next - 1);
         span[TB_POSITION_LATEST_MS].i64 = timestamp_ms;
     }
@@ -202,6 +214,7 @@ static tb_status emit_records(tb_kafka_reader *self, tb_context *ctx, tb_kafka_c
     int64_t end = self->claims_offsets ? tb_claim_until(ctx, reach) : reach;
     end = end < cursor->end ? end : cursor->end;
     size_t count = 0, bytes = 0;
+    name_source(self, cursor);
     for (size_t i = 0; i < taken; i++) {
         const rd_kafka_message_t *record = self->records[i];
         if (record->err) {

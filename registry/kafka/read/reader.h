@@ -20,6 +20,7 @@ typedef struct tb_kafka_reader {
     tb_value rows[TB_BATCH_ROWS];
     int64_t timestamps_ms[TB_BATCH_ROWS];
     tb_value span[TB_POSITION_FIELDS]; /* Still growing, unless its first offset is null. */
+    char span_source[TB_POSITION_SOURCE_BYTES];
 } tb_kafka_reader;
 
 tb_status tb_kafka_reader_setup(void *opaque, tb_context *ctx, tb_error *err);

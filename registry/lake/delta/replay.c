@@ -12,7 +12,8 @@ static tb_status find_stored(tb_delta_table *table, int64_t version, json_t **ou
     if (status == TB_NOT_FOUND)
         return tb_error_set(err, TB_INVALID,
                             "it was written before, as version %" PRId64 ", which is no longer in "
-                            "the log to compare with. Start the read after what was written",
+                            "the log to compare with. Start the read after what was written, and "
+                            "give another `commit_id`",
                             version);
     TB_TRY(status);
     if ((*out = json_incref(json_object_get(info, TB_DELTA_CONTENTS))))
