@@ -2,23 +2,27 @@
 
 import inspect
 from collections.abc import Callable, Iterator
+from types import CodeType
 from typing import Any
 
 import apache_beam as beam
+from apache_beam.io.filebasedsink import FileBasedSink
 from apache_beam.transforms import trigger, userstate, window
 from apache_beam.transforms.external import ExternalTransform
-from apache_beam.transforms.util import ReshufflePerKey
 
 from tiebeam.errors import TiebeamError
 from tiebeam.positions import Read, sources_of
 
 _CLIENT_OPTIONS = ("bootstrap_servers", "consumer_config", "timeout_seconds", "max_outage_seconds")
 _WRITTEN_TAGS = ("written", *(f"written_{number}" for number in range(2, 9)))
+_LABEL = "CommitOffsets("
 
 
 def _primitives(step: Any) -> Iterator[Any]:
+    """Leaves out the commits: each read's waits for the writers, and not for another's."""
     for part in step.parts:
-        yield from _primitives(part) if part.parts else [part]
+        if not part.full_label.startswith(_LABEL):
+            yield from _primitives(part) if part.parts else [part]
 
 
 def _outputs(step: Any) -> list[Any]:
@@ -29,19 +33,42 @@ def _is_global(collection: Any) -> bool:
     return isinstance(collection.windowing.windowfn, window.GlobalWindows)
 
 
+def _names_timestamps(code: CodeType) -> bool:
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return "TimestampedValue" in code.co_names or any(map(_names_timestamps, inner))
+
+
 def _sets_timestamps(function: Any, depth: int = 3) -> bool:
     """Beam's `Map` and its like keep the user's function in a closure."""
     function = getattr(function, "__func__", function)
     if not inspect.isfunction(function) or depth == 0:
         return False
     wrapped = inspect.getclosurevars(function).nonlocals.values()
-    return "TimestampedValue" in function.__code__.co_names or any(
+    # Reshuffle and Reify give each element the timestamp that it had.
+    is_harmless = function.__globals__.get("__name__") == "apache_beam.transforms.util"
+    return (_names_timestamps(function.__code__) and not is_harmless) or any(
         _sets_timestamps(each, depth - 1) for each in wrapped
     )
 
 
-def _nothing(_: object) -> tuple[bytes, ...]:
-    return ()
+def _replaces_files(writer: Any) -> bool:
+    options = getattr(writer, "_options", None)
+    is_beams = isinstance(getattr(writer, "sink", None), FileBasedSink)
+    return is_beams or (isinstance(options, dict) and bool(options.get("overwrite")))
+
+
+def _watermark_of(end: Any, label: str) -> Any:
+    # A lambda is pickled whole, so the workers need not have this package.
+    return end | label >> beam.FlatMap(lambda _: ()).with_output_types(bytes)
+
+
+def _merge(ends: list[Any], label: str) -> Any:
+    parts = [
+        _watermark_of(end, f"{label} {number}")
+        | f"{label} {number} in no window" >> beam.WindowInto(window.GlobalWindows())
+        for number, end in enumerate(ends)
+    ]
+    return parts | label >> beam.Flatten()
 
 
 class OffsetCommit:
@@ -99,34 +126,35 @@ class OffsetCommit:
         dofn = step.transform.dofn
         if userstate.is_stateful_dofn(dofn) and _is_global(step.inputs[0]):
             raise self._refusal(f"'{step.full_label}' keeps state that no window ends")
-        is_in_reshuffle = isinstance(step.parent.transform, ReshufflePerKey)
-        if _sets_timestamps(dofn.process) and not is_in_reshuffle:
+        if _sets_timestamps(dofn.process):
             raise self._refusal(f"'{step.full_label}' changes the rows' timestamps")
 
     def _find_ends(self, steps: list[Any]) -> list[Any]:
-        consumed = {id(source) for step in steps for source in step.inputs}
+        # A composite that only returns its input looks like a step.
+        consumed = {id(source) for step in steps if _outputs(step) for source in step.inputs}
         made = list(self._read.outputs)
         for step in steps:
             if isinstance(step.transform, ExternalTransform) and not step.outputs:
                 raise self._refusal(f"'{step.full_label}' has no output to wait for")
-            options = getattr(step.parent.transform, "_options", None)
-            if self._read.is_stream and isinstance(options, dict) and options.get("overwrite"):
-                raise self._refusal(f"'{step.full_label}' would overwrite a window with late rows")
+            if self._read.is_stream and _replaces_files(step.parent.transform):
+                label = step.parent.full_label
+                raise self._refusal(f"'{label}' would overwrite a window with late rows")
             made += _outputs(step)
         ends = [collection for collection in made if id(collection) not in consumed]
         windowed = self._find_windowed(steps) if self._read.is_stream else None
         if windowed is not None and all(map(_is_global, ends)):
             ends.append(windowed)
-        if len(ends) > len(_WRITTEN_TAGS):
-            raise self._refusal(f"its rows end in over {len(_WRITTEN_TAGS)} places")
-        return ends
+        # The commit learns the windows from its inputs, so one that has them must not be merged.
+        return sorted(ends, key=_is_global)
 
     def _add(self, steps: list[Any]) -> None:
         inputs = {"positions": self._read.positions}
-        label = f"CommitOffsets({self._read.label})"
-        for tag, end in zip(_WRITTEN_TAGS, self._find_ends(steps), strict=False):
+        label = f"{_LABEL}{self._read.label})"
+        ends, last = self._find_ends(steps), len(_WRITTEN_TAGS) - 1
+        if len(ends) > len(_WRITTEN_TAGS):
+            ends[last:] = [_merge(ends[last:], f"{label} others")]
+        for tag, end in zip(_WRITTEN_TAGS, ends, strict=False):
             # What Python made may be pickled, and only its watermark is wanted.
             is_portable = isinstance(end.producer.transform, ExternalTransform)
-            drop = f"{label} {tag}" >> beam.FlatMap(_nothing).with_output_types(bytes)
-            inputs[tag] = end if is_portable else end | drop
+            inputs[tag] = end if is_portable else _watermark_of(end, f"{label} {tag}")
         inputs | label >> self._commit

@@ -76,19 +76,22 @@ def _make_commit_id(reads: list[Read], label: str) -> str:
     return f"tiebeam:{kind}:{digest[:24]}"
 
 
-def connect_writer(entry: Entry, rows: Any, options: dict[str, object]) -> Any:
+def connect_writer(entry: Entry, inputs: Any, options: dict[str, object]) -> Any:
     """The inputs for a writer, with any positions that it needs. May add a `commit_id`."""
+    rows = inputs["input"] if isinstance(inputs, dict) and set(inputs) == {"input"} else inputs
     if "positions" not in entry.optional_inputs or not isinstance(rows, beam.PCollection):
-        return rows
+        return inputs
     reads = _reads_before(rows)
     if entry.name == "write_delta" and options.get("mode") == "overwrite":
         reads = [read for read in reads if read.name == "read_delta"]
     else:
-        reads = [r for r in reads if r.is_stream] or [r for r in reads if r.commits_offsets]
+        # A batch may have a stream as a side input, and a stream a batch.
+        reads = [read for read in reads if read.is_stream != rows.is_bounded]
+        reads = [read for read in reads if read.is_stream or read.commits_offsets]
         if reads and options.get("commit_id") is None:
             options["commit_id"] = _make_commit_id(reads, _current_label(rows.pipeline))
     if not reads:
-        return rows
+        return inputs
     positions = [read.positions for read in reads]
     merged = positions[0] if len(reads) == 1 else positions | "Positions" >> beam.Flatten()
     return {"input": rows, "positions": merged}

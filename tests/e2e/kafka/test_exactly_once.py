@@ -13,7 +13,7 @@ from apache_beam.transforms import trigger, userstate, window
 import runners
 import support
 import tiebeam
-from e2e.kafka.helpers import STREAMING, now_ms, read, wait_until
+from e2e.kafka.helpers import STREAMING, Witness, now_ms, read, wait_until
 from e2e.lake.delta_helpers import latest, their_ids, their_rows
 
 MINUTE_MS = 60_000
@@ -113,6 +113,107 @@ def test_a_batch_that_died_before_committing_offsets_repeats_no_row(runner, witn
     with pytest.raises(RuntimeError, match="written before, with 3 rows, and now has 3"):
         copy()
     assert (their_ids(tmp_path), witness.committed(topic, topic)) == ([0, 1, 2, 3, 4], [3])
+
+
+def test_two_reads_and_two_writers_each_keep_their_own_count(runner, witness, tmp_path):
+    topics = [witness.topic(partitions=2), witness.topic()]
+    bad_rows = {"error_handling": {"output": "bad"}, "num_readers": 1}
+
+    def build(p):
+        first = p | "A" >> ids(witness, topics[0], ending_offsets="latest", **bad_rows)
+        second = p | "B" >> ids(witness, topics[1], ending_offsets="latest")
+        rows = {"left": first["output"], "right": second} | tiebeam.Join(on="id")
+        {"input": rows} | "Good" >> tiebeam.WriteDelta(tmp_path / "good")
+        first["bad"] | "Bad" >> tiebeam.WriteDelta(tmp_path / "bad")
+
+    witness.send(
+        topics[0], [{"value": "{", "partition": 0}, {"value": '{"id": 1}', "partition": 1}]
+    )
+    send(witness, topics[1], [1, 2])
+    runner.run(build)
+    assert [witness.committed(topic, topic) for topic in topics] == [[1, 1], [2]]
+    with witness.consumer(topics[0]) as client:
+        client.commit(
+            offsets=[ck.TopicPartition(topics[0], p, 0) for p in (0, 1)], asynchronous=False
+        )
+    rewind(witness, topics[1], 0)
+    runner.run(build)
+    assert written(tmp_path / "good") == [1]
+    assert written(tmp_path / "bad", "SELECT count(*) FROM t") == [1]
+
+
+@beam.ptransform_fn
+def Unchanged(rows):
+    return rows
+
+
+def test_offsets_wait_for_any_number_of_beams_own_sinks(runner, witness, tmp_path):
+    topic = witness.topic()
+    send(witness, topic, [1, 2])
+
+    def copy(last):
+        def build(p):
+            rows = p | ids(witness, topic, ending_offsets="latest")
+            for name in "abc":
+                rows | name >> beam.io.WriteToText(str(tmp_path / name))
+            rows | beam.Reshuffle() | beam.Map(last) | Unchanged()
+
+        runner.run(build)
+
+    with pytest.raises(Exception, match="by zero"):
+        copy(lambda row: row.id // 0)
+    assert witness.committed(topic, topic) == [ck.OFFSET_INVALID]
+    copy(lambda row: row.id)
+    assert witness.committed(topic, topic) == [2]
+
+
+def test_a_composite_that_returns_its_input_does_not_hide_a_writer(runner, witness, tmp_path):
+    topic = witness.topic()
+    send(witness, topic, [1])
+    source = ids(witness, topic, ending_offsets="latest")
+    runner.run(lambda p: p | source | tiebeam.WriteDelta(tmp_path) | Unchanged())
+    assert witness.committed(topic, topic) == [1]
+
+
+def test_a_topic_of_the_same_name_in_another_cluster_is_no_replay(runner, witness, tmp_path):
+    topic = witness.topic()
+    # librdkafka's mock cluster, which lives as long as this client.
+    mock = ck.Producer({"test.mock.num.brokers": 1})
+    [broker] = mock.list_topics(topic, timeout=30).brokers.values()
+    other = Witness(f"{broker.host}:{broker.port}")
+    for cluster, number in ((witness, 1), (other, 2)):
+        record = {"value": json.dumps({"id": number}), "partition": 0, "timestamp": START_MS}
+        cluster.send(topic, [record])
+        source = ids(cluster, topic, ending_offsets="latest")
+        runner.run(lambda p, source=source: p | source | tiebeam.WriteDelta(tmp_path))
+    assert written(tmp_path) == [1, 2]
+
+
+def test_a_batch_may_have_a_stream_as_a_side_input(runner, witness, tmp_path):
+    pipeline = runner.pipeline(streaming=True)
+    side = beam.pvalue.AsIter(pipeline | ids(witness, "clicks", resumes=False))
+    rows = support.typed_rows(pipeline, {"id": int}, [(1,)])
+    rows = rows | beam.Map(lambda row, _: row, side).with_output_types(rows.element_type)
+    assert (rows | tiebeam.WriteDelta(tmp_path)).is_bounded
+
+
+def test_a_join_of_two_streams_commits_the_offsets_of_both(prism, witness, tmp_path):
+    topics = {"left": witness.topic(), "right": witness.topic()}
+
+    def build(p):
+        sides = {
+            side: p
+            | side >> ids(witness, topic, **QUICK)
+            | f"{side} windows" >> beam.WindowInto(window.FixedWindows(60))
+            for side, topic in topics.items()
+        }
+        sides | tiebeam.Join(on="id") | tiebeam.WriteDelta(tmp_path)
+
+    send(witness, topics["left"], [1, 2], minutes_ago=10)
+    send(witness, topics["right"], [2, 3], minutes_ago=10)
+    with running(prism, build) as until:
+        until(lambda: all(witness.committed(topic, topic) == [2] for topic in topics.values()))
+    assert written(tmp_path) == [2]
 
 
 def by_minute(witness, topic, table, resumes, **options):
@@ -313,17 +414,42 @@ EARLY = {
         (beam.Map(lambda row: (0, row.id)) | beam.ParDo(Hoard()), "keeps state"),
         (beam.Map(lambda row: window.TimestampedValue(row, row.id)), "changes the rows"),
         (
+            beam.FlatMap(lambda row: (window.TimestampedValue(row, at) for at in (1, 2))),
+            "changes the rows",
+        ),
+        (
             beam.WindowInto(window.FixedWindows(60)) | tiebeam.WriteCsv("out", overwrite=True),
             "would overwrite",
         ),
+        (
+            beam.WindowInto(window.FixedWindows(60)) | beam.io.WriteToText("out", num_shards=1),
+            "would overwrite",
+        ),
     ],
-    ids=["sessions", "sliding", "trigger", "two sizes", "state", "timestamps", "overwrite"],
+    ids=[
+        "sessions",
+        "sliding",
+        "trigger",
+        "two sizes",
+        "state",
+        "timestamps",
+        "generator",
+        "overwrite",
+        "WriteToText",
+    ],
 )
 def test_a_stream_whose_offsets_are_never_safe_is_refused(runner, witness, steps, cause):
     pipeline = runner.pipeline(streaming=True)
     pipeline | ids(witness, "clicks") | steps
     with pytest.raises(tiebeam.TiebeamError, match=cause):
         pipeline.run()
+
+
+def test_beams_steps_that_keep_timestamps_are_not_refused(runner, witness):
+    pipeline = runner.pipeline(streaming=True)
+    pipeline | ids(witness, "clicks") | beam.Reshuffle() | beam.Reify.Timestamp()
+    steps = pipeline.to_runner_api().components.transforms.values()
+    assert "CommitOffsets(ReadKafka)" in [step.unique_name for step in steps]
 
 
 def test_without_the_package_offsets_are_committed_by_a_step_of_their_own(

@@ -64,6 +64,25 @@ def test_an_append_after_the_reads_plan_is_a_conflict(runner, service, table, tm
     assert their_ids(table) == [1, 2, 3]
 
 
+def test_a_job_that_reads_two_tables_conflicts_only_on_the_one_it_overwrites(
+    runner, table, tmp_path
+):
+    they_append(other := tmp_path / "other", [1, 2])
+
+    def merge(changed):
+        def build(p):
+            left = appending_meanwhile(p | "A" >> tiebeam.ReadDelta(changed), changed)
+            sides = {"left": left, "right": p | "B" >> tiebeam.ReadDelta(table)}
+            sides | tiebeam.Join(on="id") | tiebeam.WriteDelta(table, mode="overwrite")
+
+        runner.run(build)
+
+    merge(other)
+    with pytest.raises(RuntimeError, match="changed its rows in version 2"):
+        merge(table)
+    assert their_ids(table) == [1, 2, 3]
+
+
 def test_the_same_pipeline_runs_again_on_a_table_that_has_changed(runner, table):
     pipeline = runner.pipeline()
     doubled = pipeline | tiebeam.ReadDelta(table) | tiebeam.Select(["id * 2 AS id"])
