@@ -291,7 +291,7 @@ static bool is_verbatim(const tb_avro_node *node, tb_kind kind)
 tb_status tb_avro_bind_node(tb_avro_binder *self, tb_avro_node *node, const tb_type *target,
                             const json_t *guide)
 {
-    if (node->kind != TB_AVRO_UNION && node->kind != TB_AVRO_NULL &&
+    if (node->kind != TB_AVRO_UNION && node->kind != TB_AVRO_NULL && target->kind == TB_ROW &&
         json_object_get(guide, "union") && !imply_union(node, self->arena))
         return tb_error_nomem(self->err);
     node->target = target;

@@ -11,7 +11,7 @@
 /* Nulls take no bytes, so a few bytes could claim any number of them. */
 enum {
     SPARE_VALUES = 1 << 20,
-    MAX_RECURSION = 2000
+    MAX_RECURSION = 4000
 };
 
 /* One call's state. After a bad value the rest of the record is only walked. */
@@ -21,7 +21,7 @@ typedef struct decoding {
     tb_arena *arena;
     tb_error *err;
     tb_status fault;
-    int depth; /* Of records inside themselves. */
+    size_t depth; /* Of records inside themselves. */
 } decoding;
 
 /* Each returns false when the bytes are malformed. `out` is NULL for a value that is skipped. */
@@ -153,10 +153,10 @@ static bool decode_union(decoding *job, const tb_avro_node *node, tb_value *out)
 
 static bool skip_ancestor(decoding *job, const tb_avro_node *node)
 {
-    if (++job->depth > MAX_RECURSION)
+    if ((job->depth += node->size) > MAX_RECURSION)
         return false;
     bool is_sound = decode_fields(job, node->ancestor, NULL, "field", NULL);
-    job->depth -= is_sound;
+    job->depth -= is_sound ? node->size : 0;
     return is_sound;
 }
 

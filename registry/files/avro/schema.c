@@ -168,8 +168,8 @@ static tb_status parse_reference(parser *self, const char *name, const char *spa
                             name);
     for (size_t i = 0; i < self->open_count; i++) {
         if (strcmp(self->open[i]->type_name.name, full) == 0) {
-            *out = (tb_avro_node){TB_AVRO_ANCESTOR, .ancestor = self->open[i],
-                                  .type_name = self->open[i]->type_name};
+            *out = (tb_avro_node){TB_AVRO_ANCESTOR, .size = (size_t)depth,
+                                  .ancestor = self->open[i], .type_name = self->open[i]->type_name};
             return TB_OK;
         }
     }
@@ -228,6 +228,8 @@ static tb_status parse_union(parser *self, json_t *json, const char *space, int 
             return malformed(self, "a union holds a union");
         TB_TRY(
             parse(self, json_array_get(json, i), space, depth + (members > 1), &out->children[i]));
+        if (out->children[i].kind == TB_AVRO_UNION)
+            return malformed(self, "a union holds a union");
     }
     return TB_OK;
 }

@@ -43,7 +43,7 @@ typedef struct tb_avro_node {
     bool is_local;     /* A timestamp with no zone. */
     uint8_t precision; /* 0 for over 38 digits. */
     int32_t scale;
-    size_t size;  /* Of a fixed. */
+    size_t size;  /* Of a fixed; or how deep an ancestor is met. */
     size_t count; /* Of children, or of an enum's names. A map has two: its key and its value. */
     struct tb_avro_node *children;
     tb_bytes *names; /* Of a record's fields, or of an enum's symbols. */

@@ -66,7 +66,8 @@ tb_label tb_avro_branch(const tb_avro_node *node)
                                      {"bytes", text, 1},
                                      {"string", text, 1},
                                      [TB_AVRO_ARRAY] = {"array"},
-                                     {"map"}};
+                                     {"map"},
+                                     {"record"}};
     static const tb_label meanings[] = {[TB_AVRO_DATE] = {"date", moment, 1},
                                         [TB_AVRO_MILLIS] = {"timestamp", moment, 1},
                                         [TB_AVRO_MICROS] = {"timestamp", moment, 1},

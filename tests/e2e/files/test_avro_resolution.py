@@ -2,9 +2,11 @@
 
 import datetime
 import decimal
+import io
 import json
 import struct
 
+import fastavro
 import pytest
 
 import tiebeam
@@ -262,3 +264,23 @@ def test_the_options_for_timestamps(tmp_path):
     expected = ["1970-01-01 00:00:00.000001", "1970-01-01 00:00:01.5"]
     assert values(tmp_path, schema="v TIMESTAMP", **options) == expected
     assert values(tmp_path / "000", **options) == expected[:1]
+
+
+def test_a_schema_that_is_no_record(tmp_path):
+    write(tmp_path / "1", avro("int", [1]))
+    write(tmp_path / "2", avro(["null", "double"], [0.5]))
+    assert read("read_avro", tmp_path) == [{"value": 1}, {"value": 0.5}]
+
+
+@pytest.mark.parametrize("links", [3000, 100_000])
+def test_a_long_chain_of_records_is_skipped_or_refused(tmp_path, links):
+    sync = b"s" * 16
+    header = avro(record(next=["null", "R"], id="int"), [], sync_marker=sync)
+    chain = b"\2" * links + b"\0" + b"\2" * (links + 1)
+    size = io.BytesIO()
+    fastavro.schemaless_writer(size, "long", len(chain))
+    path = write(tmp_path / "a", header + b"\2" + size.getvalue() + chain + sync)
+    if links == 3000:
+        assert read("read_avro", path, columns="id") == [{"id": 1}]
+    else:
+        assert "contains itself over" in refusal("read_avro", path, columns="id")

@@ -23,6 +23,20 @@ static void avro(void **state)
                      PIPELINE("read_avro", "path=out", NESTED_SALES_TOTALS));
 }
 
+static void avro_resolved_against_a_readers_schema(void **state)
+{
+    (void)state;
+    static const char schema[] =
+        "schema={\"type\": \"record\", \"name\": \"R\", \"fields\": ["
+        "{\"name\": \"count\", \"aliases\": [\"qty\"], \"type\": [\"null\", \"long\", \"string\"]},"
+        "{\"name\": \"item\", \"type\": [\"null\", \"string\"]},"
+        "{\"name\": \"late\", \"type\": {\"type\": \"array\", \"items\": \"int\"}, \"default\": "
+        "[1]}]}";
+    sweep_round_trip(PIPELINE(READ_SALES, "write_avro", "path=out/part", "num_shards=1"),
+                     PIPELINE("read_avro", "path=out", schema, "select", "fields=item",
+                              "fields=\"count\".member0 * late[1] AS qty", SALES_TOTALS));
+}
+
 static void text_over_earlier_output(void **state)
 {
     (void)state;
@@ -41,6 +55,7 @@ int main(void)
         cmocka_unit_test(csv),
         cmocka_unit_test(json),
         cmocka_unit_test(avro),
+        cmocka_unit_test(avro_resolved_against_a_readers_schema),
         cmocka_unit_test(text_over_earlier_output),
     };
     return run_jobs(tests, NULL);
