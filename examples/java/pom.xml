@@ -23,13 +23,6 @@
       <version>${beam.version}</version>
       <scope>runtime</scope>
     </dependency>
-    <!-- Beam's LOOPBACK worker needs this, and does not bring it. -->
-    <dependency>
-      <groupId>com.github.jbellis</groupId>
-      <artifactId>jamm</artifactId>
-      <version>0.4.0</version>
-      <scope>runtime</scope>
-    </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>

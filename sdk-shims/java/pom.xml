@@ -25,6 +25,13 @@
       <artifactId>beam-sdks-java-core</artifactId>
       <version>${beam.version}</version>
     </dependency>
+    <!-- Beam's LOOPBACK worker needs this and does not bring it. Without it, a job hangs. -->
+    <dependency>
+      <groupId>com.github.jbellis</groupId>
+      <artifactId>jamm</artifactId>
+      <version>0.4.0</version>
+      <scope>runtime</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -19,7 +19,7 @@ typedef enum tb_coder_kind {
     TB_CODER_SHARDED_KEY, /* As KV<BYTES shard id, key>. */
     /* An unknown coder directly inside a length prefix: its value is the encoded BYTES. */
     TB_CODER_OPAQUE,
-    /* These carry no tb_value: see windowed.h. */
+    /* These carry no tb_value of their own: see windowed.h. */
     TB_CODER_GLOBAL_WINDOW,
     TB_CODER_INTERVAL_WINDOW,
     TB_CODER_CUSTOM_WINDOW,

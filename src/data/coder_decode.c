@@ -1,6 +1,7 @@
 #include "data/coder.h"
 
 #include "data/row_coder.h"
+#include "data/windowed.h"
 #include "data/wire.h"
 
 /* In the outer encoding, a value that would end with sized bytes leaves out their size. */
@@ -90,6 +91,18 @@ static tb_status decode_iterable(const tb_coder *coder, tb_bytes *in, tb_arena *
                                : take_elements(coder, count, in, &stream->encoded, err);
 }
 
+static tb_status decode_window(const tb_coder *coder, tb_bytes *in, tb_arena *arena, tb_value *out,
+                               tb_error *err)
+{
+    tb_window window;
+    TB_TRY(tb_window_decode(coder, in, &window, err));
+    tb_value *bounds = tb_arena_alloc(arena, 2 * sizeof *bounds);
+    if (!bounds)
+        return tb_error_nomem(err);
+    *out = tb_window_to_value(window, bounds);
+    return TB_OK;
+}
+
 static tb_status decode_pair(const tb_coder *coder, bool outer, tb_bytes *in, tb_arena *arena,
                              tb_value *out, tb_error *err)
 {
@@ -102,6 +115,8 @@ static tb_status decode_pair(const tb_coder *coder, bool outer, tb_bytes *in, tb
         return decode(coder->components[0], false, in, arena, &items[1], err);
     }
     TB_TRY(decode(coder->components[0], false, in, arena, &items[0], err));
+    if (tb_coder_is_window(coder->components[1]))
+        return decode_window(coder->components[1], in, arena, &items[1], err);
     return decode(coder->components[1], outer, in, arena, &items[1], err);
 }
 

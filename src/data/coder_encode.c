@@ -1,6 +1,7 @@
 #include "data/coder.h"
 
 #include "data/row_coder.h"
+#include "data/windowed.h"
 #include "data/wire.h"
 
 static tb_status encode(const tb_coder *coder, bool outer, tb_value value, tb_buffer *out,
@@ -60,7 +61,12 @@ static tb_status encode_pair(const tb_coder *coder, bool outer, tb_value value, 
         return encode(coder->components[0], false, value.items[1], out, err);
     }
     TB_TRY(encode(coder->components[0], false, value.items[0], out, err));
-    return encode(coder->components[1], outer, value.items[1], out, err);
+    if (!tb_coder_is_window(coder->components[1]))
+        return encode(coder->components[1], outer, value.items[1], out, err);
+    if (value.items[1].is_null || value.items[1].is_stream || value.items[1].size != 2)
+        return tb_error_set(err, TB_INVALID, "a KV's value is not a window");
+    tb_window_encode(coder->components[1], tb_window_from_value(value.items[1]), out);
+    return TB_OK;
 }
 
 /* Leaves one byte for the length, which is enough for most values, and moves the rest if not. */

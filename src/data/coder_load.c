@@ -4,6 +4,7 @@
 #include "data/schema.h"
 #include "data/type.h"
 #include "data/type_text.h"
+#include "data/windowed.h"
 #include "proto/pipeline.pb-c.h"
 #include "proto/schema.pb-c.h"
 
@@ -107,7 +108,8 @@ static tb_status derive_type(tb_coder *coder, tb_arena *arena, tb_error *err)
     const tb_coder *second = sharded ? first : coder->components[1];
     fields[0] = (tb_field){"", sharded ? tb_scalar_type(TB_BYTES) : first->type};
     if (second)
-        fields[1] = (tb_field){"", second->type};
+        fields[1] = (tb_field){"", !sharded && tb_coder_is_window(second) ? tb_window_type()
+                                                                          : second->type};
     coder->type = tb_nested_type(coder->type.kind, fields, second ? 2 : 1);
     return TB_OK;
 }

@@ -24,6 +24,12 @@ static tb_status decode_interval(tb_bytes *in, tb_window *out, tb_error *err)
     return malformed("a window", err);
 }
 
+tb_type tb_window_type(void)
+{
+    static const tb_field bounds[] = {{"start_ms", {TB_BIGINT}}, {"end_ms", {TB_BIGINT}}};
+    return tb_nested_type(TB_ROW, bounds, TB_COUNT(bounds));
+}
+
 tb_status tb_window_decode(const tb_coder *coder, tb_bytes *in, tb_window *out, tb_error *err)
 {
     tb_bytes inner;

@@ -25,6 +25,8 @@ static const char *const capabilities[] = {
     "beam:protocol:progress_reporting:v1",
     "beam:protocol:multi_core_bundle_processing:v1",
     "beam:protocol:monitoring_info_short_ids:v1",
+    "beam:protocol:worker_status:v1",
+    "beam:transform:sdf_truncate_sized_restrictions:v1",
 };
 
 static ProtobufCBinaryData external_payload(const tb_environment *environment, tb_arena *arena)

@@ -195,15 +195,15 @@ static tb_status add_side_input(pardo *step, uint32_t index, tb_leaf_side *out, 
                             "it is windowed, but the main input is in the global window; window "
                             "both, or only the main input");
 
-    /* Only the harness reads the last two, and it goes by the leaf's window function. */
+    /* Only the harness reads the last two. */
     tb_draft *draft = tb_place_draft(&step->place);
     Beam__SideInput message = BEAM__SIDE_INPUT__INIT;
     message.access_pattern = tb_draft_spec(
         draft, spec->multimap ? "beam:side_input:multimap:v1" : "beam:side_input:iterable:v1",
         TB_NO_PAYLOAD);
     message.view_fn = tb_draft_spec(draft, "beam:view_fn:tiebeam:v1", TB_NO_PAYLOAD);
-    message.window_mapping_fn =
-        tb_draft_spec(draft, "beam:window_mapping_fn:tiebeam:v1", TB_NO_PAYLOAD);
+    message.window_mapping_fn = tb_draft_spec(
+        draft, TB_WINDOW_MAPPING_URN, tb_draft_pack(draft, side->windowing.strategy.window_fn));
 
     const char *tag = tb_draft_text(draft, TB_SIDE_INPUT_TAG, index);
     tb_draft_put(draft, &step->payload, "side_inputs", tag, tb_draft_keep(draft, &message));

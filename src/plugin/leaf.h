@@ -7,6 +7,8 @@
 
 #define TB_DOFN_URN "beam:dofn:tiebeam:v1"
 #define TB_COMBINER_URN "beam:combinefn:tiebeam:v1"
+/* Its payload is the FunctionSpec of the side input's WindowFn. */
+#define TB_WINDOW_MAPPING_URN "beam:window_mapping_fn:tiebeam:v1"
 
 /* Local names in a leaf's PTransform and ParDoPayload. The formats take an index. State and timer
  * ids are the specs' names. Runners may rename a main input, and a lone output. */

@@ -16,6 +16,7 @@
 #define TB_METHOD_DATA TB_FN_API "BeamFnData/Data"
 #define TB_METHOD_STATE TB_FN_API "BeamFnState/State"
 #define TB_METHOD_LOGGING TB_FN_API "BeamFnLogging/Logging"
+#define TB_METHOD_WORKER_STATUS TB_FN_API "BeamFnWorkerStatus/WorkerStatus"
 #define TB_METHOD_PROVISION TB_FN_API "ProvisionService/GetProvisionInfo"
 #define TB_METHOD_START_WORKER TB_FN_API "BeamFnExternalWorkerPool/StartWorker"
 #define TB_METHOD_STOP_WORKER TB_FN_API "BeamFnExternalWorkerPool/StopWorker"

@@ -19,6 +19,10 @@ _ADVICE = (
     'PrivateService(environment="process")) or environment="docker"; or run `tiebeam serve` '
     "beside the runner's workers and name it in TIEBEAM_ADDRESS."
 )
+_DATAFLOW_ADVICE = (
+    "Dataflow starts workers only from container images: use tiebeam.set_default_service(tiebeam."
+    'PrivateService(environment="docker", image=IMAGE)).'
+)
 _CLUSTER_OPTIONS = ("job_endpoint", "flink_master", "spark_master_url")
 _DETACHING_OPTIONS = ("no_wait_until_finish", "output_executable_path", "template_location")
 
@@ -42,8 +46,6 @@ def _obstacle(pipeline: Any) -> str | None:
     for name in _DETACHING_OPTIONS:
         if options.get(name):
             return f"--{name} lets the job run without this program"
-    if "Dataflow" in type(pipeline.runner).__name__:
-        return "Dataflow runs the job on other machines"
     return None
 
 
@@ -67,9 +69,13 @@ def require_local_job(pipeline: Any) -> None:
     observers = watch_runs(pipeline)
     if _check_at_exit in observers:
         return
-    if obstacle := _obstacle(pipeline):
+    if "Dataflow" in type(pipeline.runner).__name__:
+        obstacle, advice = "Dataflow runs the job on other machines", _DATAFLOW_ADVICE
+    else:
+        obstacle, advice = _obstacle(pipeline) or "", _ADVICE
+    if obstacle:
         raise TiebeamError(
             "a private Tiebeam service runs workers only for local jobs that this program waits "
-            f"for, and {obstacle}. {_ADVICE}"
+            f"for, and {obstacle}. {advice}"
         )
     observers.add(_check_at_exit)

@@ -20,7 +20,7 @@ static const tb_operator_kind *find_kind(const char *urn)
 {
     static const tb_operator_kind *const lists[] = {
         tb_source_kinds,      tb_sink_kinds,       tb_routing_kinds, tb_pardo_kinds,
-        tb_restriction_kinds, tb_splittable_kinds, tb_combine_kinds};
+        tb_restriction_kinds, tb_splittable_kinds, tb_combine_kinds, tb_window_mapping_kinds};
     for (size_t i = 0; i < TB_COUNT(lists); i++)
         for (const tb_operator_kind *kind = lists[i]; kind->urn; kind++)
             if (strcmp(kind->urn, urn) == 0)
@@ -145,7 +145,7 @@ tb_status tb_stage_build(tb_stage *stage, tb_error *err)
 
     for (size_t i = 0; i < stage->operator_count; i++) {
         tb_operator *op = stage->operators[i];
-        tb_status status = op->ops->setup ? op->ops->setup(op, err) : TB_OK;
+        tb_status status = tb_operator_call(op, op->ops->setup, TB_PHASE_START, err);
         if (status != TB_OK)
             return blame(stage, op->id, status, err);
     }

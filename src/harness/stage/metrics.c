@@ -12,12 +12,25 @@ struct tb_metric {
     tb_metric *older;
     const char *name;
     uint32_t kind;
-    _Atomic int64_t count; /* Of updates in this bundle. */
-    _Atomic int64_t value; /* The sum, or a gauge's reading. */
-    _Atomic int64_t min;
-    _Atomic int64_t max;
+    tb_summary updates; /* Of this bundle. A gauge's reading is their `sum`. */
     _Atomic int64_t updated_ms;
 };
+
+void tb_summary_add(tb_summary *summary, int64_t value)
+{
+    if (summary->count == 0 || value < summary->min)
+        summary->min = value;
+    if (summary->count == 0 || value > summary->max)
+        summary->max = value;
+    tb_tally_add(&summary->sum, value);
+    tb_tally_add(&summary->count, 1);
+}
+
+void tb_summary_reset(tb_summary *summary)
+{
+    summary->count = 0;
+    summary->sum = 0;
+}
 
 static tb_metric *find_or_add(tb_metrics *metrics, uint32_t kind, const char *name)
 {
@@ -44,27 +57,19 @@ tb_status tb_metrics_record(tb_metrics *metrics, uint32_t kind, const char *name
         return tb_error_nomem(err);
 
     if (kind == TB_METRIC_GAUGE) {
-        metric->value = value;
+        metric->updates.sum = value;
         metric->updated_ms = tb_wall_clock_ms();
+        tb_tally_add(&metric->updates.count, 1);
     } else {
-        tb_tally_add(&metric->value, value);
+        tb_summary_add(&metric->updates, value);
     }
-    if (kind == TB_METRIC_DISTRIBUTION) {
-        if (metric->count == 0 || value < metric->min)
-            metric->min = value;
-        if (metric->count == 0 || value > metric->max)
-            metric->max = value;
-    }
-    tb_tally_add(&metric->count, 1);
     return TB_OK;
 }
 
 void tb_metrics_reset(tb_metrics *metrics)
 {
-    for (tb_metric *metric = metrics->newest; metric; metric = metric->older) {
-        metric->count = 0;
-        metric->value = 0;
-    }
+    for (tb_metric *metric = metrics->newest; metric; metric = metric->older)
+        tb_summary_reset(&metric->updates);
 }
 
 void tb_metrics_deinit(tb_metrics *metrics)
@@ -116,28 +121,34 @@ static void add_number(tb_report *report, int64_t number)
     tb_wire_write_varint(&report->payload, (uint64_t)number);
 }
 
+static void add_distribution(tb_report *report, const char *urn, const char *const *labels,
+                             const tb_summary *summary)
+{
+    add_number(report, summary->count);
+    add_number(report, summary->sum);
+    add_number(report, summary->min);
+    add_number(report, summary->max);
+    add_info(report, urn, "beam:metrics:distribution_int64:v1", labels);
+}
+
 void tb_report_metrics(tb_report *report, const char *transform_id, const tb_metrics *metrics)
 {
     for (const tb_metric *metric = metrics->newest; metric; metric = metric->older) {
-        if (metric->count == 0)
+        if (metric->updates.count == 0)
             continue;
         const char *labels[] = {"PTRANSFORM", transform_id, "NAMESPACE", metrics->space,
                                 "NAME",       metric->name, NULL};
         if (metric->kind == TB_METRIC_COUNTER) {
-            add_number(report, metric->value);
+            add_number(report, metric->updates.sum);
             add_info(report, "beam:metric:user:sum_int64:v1", SUM_TYPE, labels);
         } else if (metric->kind == TB_METRIC_GAUGE) {
             add_number(report, metric->updated_ms);
-            add_number(report, metric->value);
+            add_number(report, metric->updates.sum);
             add_info(report, "beam:metric:user:latest_int64:v1", "beam:metrics:latest_int64:v1",
                      labels);
         } else {
-            add_number(report, metric->count);
-            add_number(report, metric->value);
-            add_number(report, metric->min);
-            add_number(report, metric->max);
-            add_info(report, "beam:metric:user:distribution_int64:v1",
-                     "beam:metrics:distribution_int64:v1", labels);
+            add_distribution(report, "beam:metric:user:distribution_int64:v1", labels,
+                             &metric->updates);
         }
     }
 }
@@ -147,6 +158,32 @@ void tb_report_element_count(tb_report *report, const char *collection_id, int64
     add_number(report, count);
     add_info(report, "beam:metric:element_count:v1", SUM_TYPE,
              (const char *[]){"PCOLLECTION", collection_id, NULL});
+}
+
+void tb_report_sizes(tb_report *report, const char *collection_id, const tb_summary *sizes)
+{
+    if (sizes->count > 0)
+        add_distribution(report, "beam:metric:sampled_byte_size:v1",
+                         (const char *[]){"PCOLLECTION", collection_id, NULL}, sizes);
+}
+
+void tb_report_times(tb_report *report, const char *transform_id,
+                     const int64_t times_ms[TB_PHASE_COUNT])
+{
+    static const char *const urns[] = {
+        [TB_PHASE_START] = "beam:metric:pardo_execution_time:start_bundle_msecs:v1",
+        [TB_PHASE_PROCESS] = "beam:metric:pardo_execution_time:process_bundle_msecs:v1",
+        [TB_PHASE_FINISH] = "beam:metric:pardo_execution_time:finish_bundle_msecs:v1",
+    };
+    const char *labels[] = {"PTRANSFORM", transform_id, NULL};
+    int64_t total_ms = 0;
+    for (size_t phase = 0; phase < TB_PHASE_COUNT; phase++) {
+        total_ms += times_ms[phase];
+        add_number(report, times_ms[phase]);
+        add_info(report, urns[phase], SUM_TYPE, labels);
+    }
+    add_number(report, total_ms);
+    add_info(report, "beam:metric:ptransform_execution_time:total_msecs:v1", SUM_TYPE, labels);
 }
 
 void tb_report_read_index(tb_report *report, const char *transform_id, int64_t index)

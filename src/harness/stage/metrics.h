@@ -24,6 +24,25 @@ static inline void tb_tally_add(_Atomic int64_t *tally, int64_t amount)
     atomic_store_explicit(tally, (int64_t)sum, memory_order_relaxed);
 }
 
+/* What Beam keeps of a distribution. Starts zeroed, and has one writer. */
+typedef struct tb_summary {
+    _Atomic int64_t count;
+    _Atomic int64_t sum;
+    _Atomic int64_t min;
+    _Atomic int64_t max;
+} tb_summary;
+
+void tb_summary_add(tb_summary *summary, int64_t value);
+void tb_summary_reset(tb_summary *summary);
+
+/* What an operator's time is reported by. Setup counts as starting. */
+typedef enum tb_phase {
+    TB_PHASE_START,
+    TB_PHASE_PROCESS,
+    TB_PHASE_FINISH,
+    TB_PHASE_COUNT
+} tb_phase;
+
 TB_MUST_CHECK tb_status tb_metrics_record(tb_metrics *metrics, uint32_t kind, const char *name,
                                           int64_t value, tb_error *err);
 void tb_metrics_reset(tb_metrics *metrics);
@@ -38,6 +57,9 @@ typedef struct tb_report {
 
 void tb_report_metrics(tb_report *report, const char *transform_id, const tb_metrics *metrics);
 void tb_report_element_count(tb_report *report, const char *collection_id, int64_t count);
+void tb_report_sizes(tb_report *report, const char *collection_id, const tb_summary *sizes);
+void tb_report_times(tb_report *report, const char *transform_id,
+                     const int64_t times_ms[TB_PHASE_COUNT]);
 void tb_report_read_index(tb_report *report, const char *transform_id, int64_t index);
 void tb_report_work(tb_report *report, const char *transform_id, double done, double left);
 

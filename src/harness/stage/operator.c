@@ -1,12 +1,27 @@
 #include "operator.h"
 
+tb_status tb_operator_call(tb_operator *op, tb_status (*callback)(tb_operator *, tb_error *),
+                           tb_phase phase, tb_error *err)
+{
+    tb_stopwatch_switch(&op->stage->stopwatch, &op->times[phase]);
+    tb_status status = callback ? callback(op, err) : TB_OK;
+    tb_stopwatch_switch(&op->stage->stopwatch, NULL);
+    return status;
+}
+
 tb_status tb_edge_deliver(tb_edge *edge, const tb_batch *batch, tb_error *err)
 {
     if (!edge)
         return TB_OK;
     tb_tally_add(&edge->element_count, (int64_t)batch->count);
-    for (size_t i = 0; i < edge->consumer_count; i++)
-        TB_TRY(edge->consumers[i]->ops->consume(edge->consumers[i], batch, err));
+    for (size_t i = 0; i < edge->consumer_count; i++) {
+        tb_operator *op = edge->consumers[i];
+        tb_stopwatch *watch = &op->stage->stopwatch;
+        tb_time_spent *before = tb_stopwatch_switch(watch, &op->times[TB_PHASE_PROCESS]);
+        tb_status status = op->ops->consume(op, batch, err);
+        tb_stopwatch_switch(watch, before);
+        TB_TRY(status);
+    }
     return TB_OK;
 }
 

@@ -14,6 +14,7 @@
 #include "metrics.h"
 #include "proto/bundle.pb-c.h"
 #include "stage.h"
+#include "stopwatch.h"
 #include "urns.h"
 
 typedef struct tb_operator tb_operator;
@@ -25,6 +26,7 @@ typedef struct tb_edge {
     size_t consumer_count;
     const tb_coder *wire_coder; /* The windowed coder in which the runner sends it, if it does. */
     _Atomic int64_t element_count;
+    tb_summary sizes; /* Sampled where it enters or leaves the stage: only there is it bytes. */
 } tb_edge;
 
 /* Every member is optional. */
@@ -57,6 +59,7 @@ struct tb_operator {
     const char *id;
     const Beam__PTransform *transform;
     tb_metrics metrics;
+    tb_time_spent times[TB_PHASE_COUNT];
     size_t open_inputs; /* Streams from the runner that have yet to end in this bundle. */
 };
 
@@ -71,6 +74,7 @@ struct tb_stage {
 
     pthread_mutex_t lock; /* Guards what a split or a progress report looks at. */
     atomic_bool cancelled;
+    tb_stopwatch stopwatch;
 
     /* The first failure. It outlasts a plugin that ignores it, and no later step adds its name. */
     tb_status failure;
@@ -92,10 +96,16 @@ typedef struct tb_operator_kind {
 
 /* Each list ends with a zeroed row. */
 extern const tb_operator_kind tb_source_kinds[], tb_sink_kinds[], tb_routing_kinds[],
-    tb_pardo_kinds[], tb_restriction_kinds[], tb_splittable_kinds[], tb_combine_kinds[];
+    tb_pardo_kinds[], tb_restriction_kinds[], tb_splittable_kinds[], tb_combine_kinds[],
+    tb_window_mapping_kinds[];
 
 /* Makes the descriptor's operators and edges, and sets them up. */
 TB_MUST_CHECK tb_status tb_stage_build(tb_stage *stage, tb_error *err);
+
+/* Calls `setup`, `start` or `finish`, unless it is NULL, and counts its time towards `phase`. */
+TB_MUST_CHECK tb_status tb_operator_call(tb_operator *op,
+                                         tb_status (*callback)(tb_operator *, tb_error *),
+                                         tb_phase phase, tb_error *err);
 
 /* These two accept a NULL edge: an output that the runner has no use for. */
 TB_MUST_CHECK tb_status tb_edge_deliver(tb_edge *edge, const tb_batch *batch, tb_error *err);

@@ -13,6 +13,7 @@ enum {
 typedef struct sink {
     tb_operator op;
     const tb_coder *coder;
+    tb_edge *input;
     tb_crossing crossing;
     bool has_iterables;
     bool has_intervals;
@@ -51,12 +52,15 @@ static tb_status consume(tb_operator *op, const tb_batch *batch, tb_error *err)
         if (i == 0 || batch->timestamps_ms[i] != batch->timestamps_ms[i - 1])
             TB_TRY(encode_envelope(self, batch, batch->timestamps_ms[i], err));
         tb_buffer_append(&self->pending, self->envelope.data, self->envelope.size);
+        size_t size_before = self->pending.size;
         tb_status status =
             self->has_iterables
                 ? tb_encode_whole(op->stage->runner, coder, batch->values[i], &self->pending, err)
                 : tb_coder_encode(coder, batch->values[i], &self->pending, err);
         if (status != TB_OK)
             return tb_error_wrap(err, status, "encoding an output");
+        if (i == 0 && self->input)
+            tb_summary_add(&self->input->sizes, (int64_t)(self->pending.size - size_before));
         if (self->pending.size >= self->flush_bytes) {
             TB_TRY(check_pending(self, err));
             TB_TRY(tb_operator_send(op, NULL, &self->pending, err));
@@ -89,6 +93,7 @@ static tb_status init(tb_operator *op, tb_error *err)
     sink *self = (sink *)op;
     op->ops = &ops;
     TB_TRY(tb_operator_port_coder(op, &self->coder, err));
+    self->input = tb_operator_input(op, tb_operator_main_tag(op));
     self->has_iterables = tb_type_has_iterable(&self->coder->type);
     self->has_intervals =
         tb_coder_unwrap(self->coder->components[1])->kind == TB_CODER_INTERVAL_WINDOW;

@@ -76,8 +76,11 @@ static tb_status decode_chunk(source *self, tb_bytes *in, tb_error *err)
             previous.size = size_before - in->size;
         }
         self->timestamps_ms[i] = self->envelopes[i].timestamp_ms;
+        size_before = in->size;
         TB_TRY(
             tb_coder_decode(self->coder->components[0], in, &self->arena, &self->values[i], err));
+        if (i == 0 && self->output)
+            tb_summary_add(&self->output->sizes, (int64_t)(size_before - in->size));
     }
     return TB_OK;
 }

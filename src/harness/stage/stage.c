@@ -13,6 +13,7 @@ tb_status tb_stage_new(const tb_registry *registry, tb_bytes descriptor, const t
     stage->registry = registry;
     stage->runner = runner;
     pthread_mutex_init(&stage->lock, NULL);
+    stage->stopwatch.lock = &stage->lock;
 
     err->message[0] = '\0';
     stage->descriptor =
@@ -50,10 +51,16 @@ void tb_stage_free(tb_stage *stage)
 static void reset_measurements(tb_stage *stage)
 {
     pthread_mutex_lock(&stage->lock);
-    for (size_t i = 0; i < stage->edges.count; i++)
-        atomic_store(&((tb_edge *)stage->edges.entries[i].value)->element_count, 0);
-    for (size_t i = 0; i < stage->operator_count; i++)
-        tb_metrics_reset(&stage->operators[i]->metrics);
+    for (size_t i = 0; i < stage->edges.count; i++) {
+        tb_edge *edge = stage->edges.entries[i].value;
+        edge->element_count = 0;
+        tb_summary_reset(&edge->sizes);
+    }
+    for (size_t i = 0; i < stage->operator_count; i++) {
+        tb_operator *op = stage->operators[i];
+        tb_metrics_reset(&op->metrics);
+        memset(op->times, 0, sizeof op->times);
+    }
     pthread_mutex_unlock(&stage->lock);
 }
 
@@ -68,8 +75,7 @@ tb_status tb_stage_start(tb_stage *stage, tb_error *err)
     err->message[0] = '\0';
     for (size_t i = 0; i < stage->operator_count; i++) {
         tb_operator *op = stage->operators[i];
-        if (op->ops->start)
-            TB_TRY(op->ops->start(op, err));
+        TB_TRY(tb_operator_call(op, op->ops->start, TB_PHASE_START, err));
     }
     return TB_OK;
 }
@@ -90,7 +96,10 @@ tb_status tb_stage_push(tb_stage *stage, const char *transform_id, const char *t
         return tb_error_set(err, TB_INVALID, "the runner sent data for '%s', which takes none",
                             transform_id);
     err->message[0] = '\0';
-    return op->ops->receive(op, timer_family, data, is_last, err);
+    tb_stopwatch_switch(&stage->stopwatch, &op->times[TB_PHASE_PROCESS]);
+    tb_status status = op->ops->receive(op, timer_family, data, is_last, err);
+    tb_stopwatch_switch(&stage->stopwatch, NULL);
+    return status;
 }
 
 bool tb_stage_wants_input(const tb_stage *stage)
@@ -110,10 +119,15 @@ static void measure(tb_stage *stage, tb_report *report)
         int64_t count = atomic_load(&edge->element_count);
         if (count > 0 || edge->consumer_count > 0)
             tb_report_element_count(report, edge->id, count);
+        tb_report_sizes(report, edge->id, &edge->sizes);
     }
     for (size_t i = 0; i < stage->operator_count; i++) {
         tb_operator *op = stage->operators[i];
         tb_report_metrics(report, op->id, &op->metrics);
+        int64_t times_ms[TB_PHASE_COUNT];
+        for (size_t phase = 0; phase < TB_PHASE_COUNT; phase++)
+            times_ms[phase] = tb_stopwatch_read(&stage->stopwatch, &op->times[phase]);
+        tb_report_times(report, op->id, times_ms);
         if (op->ops->report)
             op->ops->report(op, report);
     }
@@ -127,8 +141,7 @@ tb_status tb_stage_finish(tb_stage *stage, tb_buffer *response, tb_finalizer **f
     err->message[0] = '\0';
     for (size_t i = stage->operator_count; i-- > 0;) {
         tb_operator *op = stage->operators[i];
-        if (op->ops->finish)
-            TB_TRY(op->ops->finish(op, err));
+        TB_TRY(tb_operator_call(op, op->ops->finish, TB_PHASE_FINISH, err));
     }
     TB_TRY(tb_buffer_check(&stage->residuals, err));
 

@@ -110,7 +110,7 @@ tb_status tb_descriptors_add(tb_descriptors *cache, tb_bytes bytes, tb_error *er
     return add(cache, NULL, bytes, err);
 }
 
-static const tb_descriptor *lookup(tb_descriptors *cache, const char *id)
+const tb_descriptor *tb_descriptors_find(tb_descriptors *cache, const char *id)
 {
     pthread_mutex_lock(&cache->lock);
     const tb_descriptor *descriptor = tb_table_get(&cache->by_id, tb_key(id));
@@ -121,7 +121,7 @@ static const tb_descriptor *lookup(tb_descriptors *cache, const char *id)
 tb_status tb_descriptors_get(tb_descriptors *cache, tb_rpc_channel *control, const char *id,
                              const tb_descriptor **out, tb_error *err)
 {
-    if ((*out = lookup(cache, id)))
+    if ((*out = tb_descriptors_find(cache, id)))
         return TB_OK;
     Beam__GetProcessBundleDescriptorRequest request =
         BEAM__GET_PROCESS_BUNDLE_DESCRIPTOR_REQUEST__INIT;
@@ -132,7 +132,7 @@ tb_status tb_descriptors_get(tb_descriptors *cache, tb_rpc_channel *control, con
     if (status == TB_OK)
         status = add(cache, id, tb_buffer_bytes(&response), err);
     tb_buffer_deinit(&response);
-    *out = lookup(cache, id);
+    *out = tb_descriptors_find(cache, id);
     return status == TB_OK ? TB_OK : tb_error_wrap(err, status, "fetching stage '%s'", id);
 }
 

@@ -28,6 +28,9 @@ void tb_descriptors_deinit(tb_descriptors *cache);
 /* For a runner that sends descriptors unasked. */
 TB_MUST_CHECK tb_status tb_descriptors_add(tb_descriptors *cache, tb_bytes bytes, tb_error *err);
 
+/* NULL if it is not yet known. */
+const tb_descriptor *tb_descriptors_find(tb_descriptors *cache, const char *id);
+
 /* Asks the runner for one that is not yet known. */
 TB_MUST_CHECK tb_status tb_descriptors_get(tb_descriptors *cache, tb_rpc_channel *control,
                                            const char *id, const tb_descriptor **out,

@@ -1,10 +1,13 @@
 #include "worker/fleet.h"
 
+#include "base/system.h"
+
 /* An executor, and the bundle that it runs or last ran. */
 typedef struct tb_posting {
     struct tb_posting *next;
     tb_child *child;
     const char *descriptor_id;
+    int64_t since_ms;
     char instruction_id[];
 } tb_posting;
 
@@ -13,6 +16,7 @@ static tb_posting *posting_new(const char *instruction_id, const char *descripto
     size_t first = strlen(instruction_id) + 1, second = strlen(descriptor_id) + 1;
     tb_posting *posting = calloc(1, sizeof *posting + first + second);
     if (posting) {
+        posting->since_ms = tb_steady_clock_ms();
         memcpy(posting->instruction_id, instruction_id, first);
         posting->descriptor_id = memcpy(posting->instruction_id + first, descriptor_id, second);
     }
@@ -170,4 +174,16 @@ bool tb_fleet_awaits_finalization(tb_fleet *fleet)
     bool awaits = fleet->unfinalized != NULL;
     pthread_mutex_unlock(&fleet->lock);
     return awaits;
+}
+
+void tb_fleet_visit(tb_fleet *fleet, void (*visit)(void *self, const tb_executor_view *executor),
+                    void *self)
+{
+    pthread_mutex_lock(&fleet->lock);
+    for (const tb_posting *each = fleet->busy; each; each = each->next)
+        visit(self, &(tb_executor_view){each->child->pid, each->instruction_id, each->descriptor_id,
+                                        tb_steady_clock_ms() - each->since_ms});
+    for (const tb_posting *each = fleet->idle; each; each = each->next)
+        visit(self, &(tb_executor_view){each->child->pid});
+    pthread_mutex_unlock(&fleet->lock);
 }

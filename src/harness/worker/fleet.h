@@ -34,4 +34,15 @@ tb_child *tb_fleet_find(tb_fleet *fleet, const char *instruction_id);
 tb_child *tb_fleet_claim_unfinalized(tb_fleet *fleet, const char *instruction_id);
 bool tb_fleet_awaits_finalization(tb_fleet *fleet);
 
+typedef struct tb_executor_view {
+    pid_t pid;
+    const char *instruction_id; /* NULL while it is idle, and empty for an added lane. */
+    const char *descriptor_id;
+    int64_t busy_ms;
+} tb_executor_view;
+
+/* Shows each executor, the busy ones first. `visit` must not call the fleet. */
+void tb_fleet_visit(tb_fleet *fleet, void (*visit)(void *self, const tb_executor_view *executor),
+                    void *self);
+
 #endif

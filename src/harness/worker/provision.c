@@ -97,6 +97,7 @@ tb_status tb_provision_init(tb_provision *provision, const tb_worker_config *con
     tb_status status = fetch_info(config, arena, &info, err);
     provision->control_endpoint = endpoint(config->control_endpoint, info->control_endpoint, arena);
     provision->logging_endpoint = endpoint(config->logging_endpoint, info->logging_endpoint, arena);
+    provision->status_endpoint = endpoint(NULL, info->status_endpoint, arena);
     provision->wants_short_ids = has_capability(info, "beam:protocol:monitoring_info_short_ids:v1");
     const Beam__ProvisionInfo__MetadataEntry *runner =
         tb_proto_map_entry(info->metadata, info->n_metadata, "runner");

@@ -10,6 +10,7 @@ typedef struct tb_provision {
     const char *worker_id;
     const char *control_endpoint;
     const char *logging_endpoint; /* May be NULL. */
+    const char *status_endpoint;  /* May be NULL. */
     bool wants_short_ids;
     bool is_prism;
     bool is_stock_fn_api_runner; /* Without the tiebeam package's patches. */

@@ -8,6 +8,7 @@
 #include "worker/log_channel.h"
 #include "worker/provision.h"
 #include "worker/short_ids.h"
+#include "worker/status_channel.h"
 #include "worker/timed_flush.h"
 
 typedef struct tb_session {
@@ -18,6 +19,7 @@ typedef struct tb_session {
     tb_data_channels data;
     tb_flush_watch flush_watch;
     tb_log_channel log;
+    tb_status_channel status;
     tb_short_ids short_ids;
     tb_fleet fleet;
     tb_tasks instructions;

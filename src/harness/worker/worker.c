@@ -34,7 +34,8 @@ static tb_status open_session(tb_session *session, const tb_worker_config *confi
     session->log.worker_id = session->provision.worker_id;
     TB_TRY(tb_data_channels_init(&session->data, session->provision.worker_id, err));
     TB_TRY(tb_short_ids_init(&session->short_ids, err));
-    return connect_control(session, err);
+    TB_TRY(connect_control(session, err));
+    return tb_status_channel_open(session, err);
 }
 
 tb_status tb_worker_open(const tb_worker_config *config, tb_worker **out, tb_error *err)
@@ -89,6 +90,7 @@ void tb_worker_close(tb_worker *worker)
         tb_rpc_cancel(session->control);
     tb_data_channels_close(&session->data);
     tb_log_channel_close(&session->log);
+    tb_status_channel_close(&session->status);
     tb_tasks_deinit(&session->instructions);
 
     tb_fleet_deinit(&session->fleet);

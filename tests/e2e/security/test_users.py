@@ -1,7 +1,6 @@
 """Only the service's own user gets in, unless --allow-user says otherwise."""
 
 import contextlib
-import os
 import pwd
 import socket
 import tempfile

@@ -1,4 +1,7 @@
 /* What passes between a stage and its runner. */
+#include <unistd.h>
+
+#include "base/system.h"
 #include "data/wire.h"
 #include "rig.h"
 
@@ -62,6 +65,41 @@ static void metrics_start_again_with_each_bundle(void **state)
         const char count_sum_min_max[] = {3, (char)(30 * bundle + 6), (char)(10 * bundle + 1),
                                           (char)(10 * bundle + 3)};
         assert_true(tb_bytes_equal(sizes, tb_bytes_of(count_sum_min_max, 4)));
+    }
+    rig_free(self);
+}
+
+static void nap(int64_t duration_ms)
+{
+    usleep((useconds_t)duration_ms * 1000);
+}
+
+static void time_goes_to_one_step_and_starts_again_with_each_bundle(void **state)
+{
+    (void)state;
+    enum {
+        NAP_MS = 200
+    };
+    tb_error err;
+    const char *step_id;
+    rig *self = rig_plan("each", NULL, NUMBERS, NULL);
+    rig_last_step(self, &step_id);
+    probe_hook = nap;
+    for (int bundle = 0; bundle < 2; bundle++) {
+        int64_t began_ms = tb_steady_clock_ms(), all_ms = 0;
+        rig_start(self, 0);
+        rig_add(self, TB_PORT_LOAD, tb_integer(NAP_MS));
+        assert_ok(rig_push(self, TB_PORT_LOAD, &err));
+        const Beam__ProcessBundleResponse *response = rig_finish(self);
+        Beam__MonitoringInfo **infos = response->monitoring_infos;
+        tb_bytes own =
+            rig_metric(infos, response->n_monitoring_infos,
+                       "beam:metric:pardo_execution_time:process_bundle_msecs:v1", step_id);
+        for (size_t i = 0; i < response->n_monitoring_infos; i++)
+            if (strcmp(infos[i]->urn, "beam:metric:ptransform_execution_time:total_msecs:v1") == 0)
+                all_ms += rig_number(tb_proto_bytes(infos[i]->payload));
+        assert_in_range(rig_number(own), NAP_MS / 2, all_ms);
+        assert_in_range(all_ms, 0, tb_steady_clock_ms() - began_ms + NAP_MS / 2);
     }
     rig_free(self);
 }
@@ -350,8 +388,8 @@ static void what_a_runner_gets_wrong_is_an_error(void **state)
     char *urn = step->spec->urn, *output = step->outputs[0]->value;
     assert_fails(tb_stage_new(self->registry, tb_key("\xff"), &self->runner, &self->stage, &err),
                  "descriptor is malformed");
-    step->spec->urn = "beam:transform:map_windows:v1";
-    assert_fails(rig_build(self, 0, &err), "cannot run a transform of kind 'beam:transform:map_w");
+    step->spec->urn = "beam:transform:unknown:v1";
+    assert_fails(rig_build(self, 0, &err), "cannot run a transform of kind 'beam:transform:unkno");
     step->spec->urn = urn;
     step->outputs[0]->value = step->inputs[0]->value;
     assert_fails(rig_build(self, 0, &err), "form a cycle");
@@ -386,6 +424,7 @@ int main(void)
         cmocka_unit_test(a_step_knows_which_fields_later_steps_read),
         cmocka_unit_test(a_sink_sends_about_a_mebibyte_at_a_time),
         cmocka_unit_test(metrics_start_again_with_each_bundle),
+        cmocka_unit_test(time_goes_to_one_step_and_starts_again_with_each_bundle),
         cmocka_unit_test(a_state_backed_group_is_read_page_by_page),
         cmocka_unit_test(a_state_backed_group_can_be_emitted_whole),
         cmocka_unit_test(a_side_input_is_fetched_once_in_each_bundle),
