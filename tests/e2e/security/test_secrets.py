@@ -49,7 +49,8 @@ def test_no_connector_copies_a_secret_into_its_steps(service, runner, url, tmp_p
     store = {"endpoint": "http://127.0.0.1:1", "region": "r", "access_key_id": SECRET}
     store = {"storage_options": store | {"secret_access_key": SECRET}}
     kafka = {"bootstrap_servers": "127.0.0.1:1", "format": "json"}
-    login = {"sasl.password": SECRET}
+    login = {"security.protocol": "SASL_SSL", "sasl.mechanism": "PLAIN", "sasl.username": "me"}
+    login["sasl.password"] = SECRET
     rows = pipeline | tiebeam.ReadCsv("s3://b/in.csv", schema="n BIGINT", **store, **here)
     rows | tiebeam.WriteSql(url=url, password=SECRET, table="t", **here)
     rows | tiebeam.WriteParquet("s3://b/out", **store, **here)
