@@ -166,7 +166,8 @@ static tb_status check_header_is_whole(finder *self, bool is_quoted, size_t at, 
 {
     const tb_csv_layout *layout = self->layout;
     const tb_csv_record *record = self->record;
-    if (!is_quoted && !memchr("\t ", layout->dialect.delimiter.data[0], 2))
+    char delimiter = layout->dialect.delimiter.data[0];
+    if (!is_quoted && delimiter != '\t' && delimiter != ' ')
         return TB_OK;
     bool fills_last = false;
     for (size_t row = 0; row < TB_SNIFF_ROWS; row++) {
@@ -208,8 +209,8 @@ static tb_status escape_foreign_names(finder *self, tb_error *err)
     }
     const tb_source_options *options = &self->options->source;
     bool may_be_wanted = !options->columns.items;
-    for (size_t i = 0; i < options->columns.count; i++)
-        may_be_wanted |= !tb_is_ascii(tb_name_bytes(options->columns.items[i]));
+    for (size_t i = 0; !may_be_wanted && i < options->columns.count; i++)
+        may_be_wanted = !tb_is_ascii(tb_name_bytes(options->columns.items[i]));
     return may_be_wanted && !options->schema ? tb_csv_check_names(layout, err) : TB_OK;
 }
 

@@ -241,7 +241,8 @@ static tb_status open_file(tb_csv_reader *self, tb_read *read, tb_error *err)
     TB_TRY(tb_csv_bind_columns(self, read, err));
     const tb_csv_dialect *dialect = &self->layout.dialect;
     self->doubts_quoted_lines = dialect->quote != TB_CSV_NONE && !self->options->escape &&
-                                !memchr(",;", dialect->delimiter.data[0], 2);
+                                dialect->delimiter.data[0] != ',' &&
+                                dialect->delimiter.data[0] != ';';
     self->known_from = 0;
     self->known_record = self->layout.data_start;
     return TB_OK;
