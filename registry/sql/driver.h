@@ -84,7 +84,6 @@ typedef struct tb_sql_driver {
     char quote;                    /* Around an identifier. */
     char placeholder;              /* '?', or '$' followed by a number. */
     const char *begin;             /* Starts a transaction that writes. */
-    const char *insert;            /* Starts an INSERT that fails on any conflict. */
     const char *current_schema;    /* NULL for a file, which stages rows in files beside it. */
     const char *create_staging;    /* Starts the statement that makes a staging table. */
     const char *row_number;        /* Orders a staging table's rows as they were inserted. */
@@ -127,6 +126,13 @@ typedef struct tb_sql_driver {
     /* Optional. A quicker way than INSERT to fill a staging table. `rows.text` is the table and
      * its list of `width` columns. */
     tb_status (*copy_in)(void *connection, tb_sql_statement rows, size_t width, tb_error *err);
+    /* NULL for a file. Gives the schema in which a table that names none is, or would be made. */
+    tb_status (*find_schema)(void *connection, const tb_sql_table *table, tb_arena *arena,
+                             const char **out, tb_error *err);
+    /* Optional. Finds whether a plain INSERT could drop or replace rows, so that it needs OR ABORT.
+     */
+    tb_status (*has_conflict_rules)(void *connection, const tb_sql_table *table, bool *out,
+                                    tb_error *err);
     /* Optional. Fails unless a rollback undoes changes to the table. */
     tb_status (*check_rolls_back)(void *connection, const tb_sql_table *table, tb_error *err);
     /* For a database whose upsert names no key: fails unless a unique index is on just these. */

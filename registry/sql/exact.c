@@ -163,14 +163,30 @@ static tb_status fit_number(const tb_sql_column *column, tb_sql_param *param, tb
                : check_real(param->bytes, param->kind, stored, err);
 }
 
+/* For the spellings that only the database knows, such as 2031/02/03 4:05. */
+static bool shows_time_of_day(tb_bytes text)
+{
+    const char *at = memchr(text.data, ':', text.size), *end = text.data + text.size;
+    if (!at)
+        return false;
+    while (at > text.data && isdigit((unsigned char)at[-1]))
+        at--;
+    while (at < end && (*at == '0' || *at == ':' || *at == '.'))
+        at++;
+    return at < end && isdigit((unsigned char)*at);
+}
+
 static tb_status fit_time(const tb_sql_column *column, tb_sql_param *param, tb_arena *arena,
                           tb_error *err)
 {
     tb_bytes text = trim(param->bytes);
     int64_t micros;
     if (column->storage == TB_SQL_DATE) {
-        if (text.size <= DATE_BYTES || !tb_parse_timestamp(text, &micros))
+        if (text.size <= DATE_BYTES)
             return TB_OK;
+        if (!tb_parse_timestamp(text, &micros))
+            return shows_time_of_day(text) ? tb_sql_would_change(text, "lose its time of day", err)
+                                           : TB_OK;
         if (micros % TB_MICROS_PER_DAY || tb_sql_fraction_digits(text))
             return tb_sql_would_change(text, "lose its time of day", err);
         return respell(TB_DATE, tb_integer(micros / TB_MICROS_PER_DAY), &param->bytes, arena, err);

@@ -38,13 +38,36 @@ static tb_status unusable(const tb_sql_ledger *ledger, tb_status status, tb_erro
                          ledger->table.quoted);
 }
 
+static tb_status find_schema(tb_sql_database *db, const tb_sql_table *table, const char **out,
+                             tb_error *err)
+{
+    *out = table->schema;
+    return *out || !db->driver->find_schema
+               ? TB_OK
+               : db->driver->find_schema(db->connection, table, &db->arena, out, err);
+}
+
+/* Tables of one name in several schemas may share a ledger, by `staging_schema` or a search path.
+ * One beside its ledger goes by its bare name, so that the two can move together. */
+static tb_status name_target(tb_sql_ledger *ledger, tb_sql_target *target, tb_error *err)
+{
+    tb_sql_database *db = &target->db;
+    tb_sql_table table = target->table;
+    const char *schema, *ledger_schema;
+    TB_TRY(find_schema(db, &table, &schema, err));
+    TB_TRY(find_schema(db, &ledger->table, &ledger_schema, err));
+    bool is_apart = schema && ledger_schema && strcmp(schema, ledger_schema) != 0;
+    TB_TRY(tb_sql_table_named(db, schema, table.name, &table, err));
+    ledger->target_name = is_apart ? table.quoted : table.name;
+    return TB_OK;
+}
+
 tb_status tb_sql_ledger_open(tb_sql_ledger *ledger, tb_sql_target *target, tb_error *err)
 {
     tb_sql_database *db = &target->db;
     TB_TRY(tb_sql_table_named(db, target->work_schema, "tiebeam_commits", &ledger->table, err));
+    TB_TRY(name_target(ledger, target, err));
     ledger->target = target;
-    bool is_apart = target->options->staging_schema && target->table.schema;
-    ledger->target_name = is_apart ? target->table.quoted : target->table.name;
 
     tb_sql_columns columns;
     tb_status status = tb_sql_describe(db, ledger->table.quoted, &columns, err);

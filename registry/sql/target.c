@@ -71,7 +71,8 @@ void tb_sql_target_write_key(const tb_sql_target *target, tb_buffer *out)
 
 void tb_sql_target_write_insert(const tb_sql_target *target, tb_buffer *out)
 {
-    tb_buffer_printf(out, "%s INTO %s (", target->db.driver->insert, target->table.quoted);
+    tb_buffer_printf(out, "INSERT %sINTO %s (", target->has_conflict_rules ? "OR ABORT " : "",
+                     target->table.quoted);
     tb_sql_target_write_columns(target, "", out);
     tb_buffer_printf(out, ") ");
 }
@@ -124,6 +125,9 @@ tb_status tb_sql_target_open(tb_sql_target *target, bool *exists, tb_error *err)
     *exists = status == TB_OK;
     if (!*exists)
         return status == TB_NOT_FOUND && target->options->mode == TB_SQL_CREATE ? TB_OK : status;
+    if (db->driver->has_conflict_rules)
+        TB_TRY(db->driver->has_conflict_rules(db->connection, &target->table,
+                                              &target->has_conflict_rules, err));
     if (db->driver->check_rolls_back)
         TB_TRY(db->driver->check_rolls_back(db->connection, &target->table, err));
     return target->upserts && db->driver->check_upsert_key ? check_upsert_key(target, err) : TB_OK;

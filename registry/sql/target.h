@@ -16,6 +16,7 @@ typedef struct tb_sql_target {
     tb_sql_pace pace;
     const char *stream_id;
     bool upserts;
+    bool has_conflict_rules;
     tb_sql_table table;
     const char *work_schema; /* Of the staging tables and the ledger. NULL for the connection's. */
     tb_sql_column *columns;  /* For each field. Just the field's name until they are matched. */

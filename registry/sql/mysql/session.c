@@ -28,6 +28,13 @@ static tb_status primary_key(void *connection, const tb_sql_table *table, tb_are
     return tb_mysql_run(connection, query, arena, out, err);
 }
 
+static tb_status find_schema(void *connection, const tb_sql_table *table, tb_arena *arena,
+                             const char **out, tb_error *err)
+{
+    (void)table;
+    return tb_mysql_run(connection, (tb_sql_statement){"SELECT DATABASE()"}, arena, out, err);
+}
+
 static tb_status check_rolls_back(void *connection, const tb_sql_table *table, tb_error *err)
 {
     const tb_sql_param params[] = {tb_sql_text(table->schema, TB_STRING),
@@ -88,7 +95,6 @@ const tb_sql_driver tb_mysql_driver = {
     .quote = '`',
     .placeholder = '?',
     .begin = "START TRANSACTION",
-    .insert = "INSERT",
     .current_schema = "DATABASE()",
     .create_staging = "CREATE TABLE",
     .row_number = "tiebeam_row",
@@ -106,6 +112,7 @@ const tb_sql_driver tb_mysql_driver = {
     .write_type = tb_mysql_write_type,
     .write_value = tb_mysql_write_value,
     .adapt_value = tb_mysql_adapt_value,
+    .find_schema = find_schema,
     .check_rolls_back = check_rolls_back,
     .check_upsert_key = check_upsert_key,
 };

@@ -207,6 +207,9 @@ tb_status tb_mysql_adapt_value(const tb_sql_column *column, tb_sql_param *param,
     (void)arena;
     tb_bytes text = param->bytes;
     int64_t year;
+    /* As a string, a number would give the bits of its characters. */
+    if (column->code == MYSQL_TYPE_BIT && (param->kind == TB_FLOAT || param->kind == TB_DOUBLE))
+        param->kind = TB_DECIMAL;
     if (column->code == MYSQL_TYPE_JSON)
         return check_json_numbers(text.data, err);
     if (column->code == MYSQL_TYPE_YEAR && tb_parse_int64(text, &year) && year < FIRST_YEAR &&

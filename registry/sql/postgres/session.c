@@ -210,13 +210,23 @@ static tb_status primary_key(void *connection, const tb_sql_table *table, tb_are
     return run(connection, query, arena, out, err);
 }
 
+static tb_status find_schema(void *connection, const tb_sql_table *table, tb_arena *arena,
+                             const char **out, tb_error *err)
+{
+    const tb_sql_param name = tb_sql_text(table->quoted, TB_STRING);
+    const tb_sql_statement query = {
+        "SELECT coalesce((SELECT nspname FROM pg_class c JOIN pg_namespace n ON "
+        "n.oid = relnamespace WHERE c.oid = to_regclass($1)), current_schema())",
+        &name, 1};
+    return run(connection, query, arena, out, err);
+}
+
 const tb_sql_driver tb_postgres_driver = {
     .product = "PostgreSQL",
     .default_port = "5432",
     .quote = '"',
     .placeholder = '$',
     .begin = "BEGIN",
-    .insert = "INSERT",
     .current_schema = "current_schema()",
     .create_staging = "CREATE UNLOGGED TABLE",
     .row_number = "ctid",
@@ -234,4 +244,5 @@ const tb_sql_driver tb_postgres_driver = {
     .write_value = tb_postgres_write_value,
     .adapt_value = tb_postgres_adapt_value,
     .copy_in = tb_postgres_copy_in,
+    .find_schema = find_schema,
 };

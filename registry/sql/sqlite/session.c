@@ -132,6 +132,20 @@ static tb_status primary_key(void *connection, const tb_sql_table *table, tb_are
                arena, out, err);
 }
 
+/* OR ABORT is not for every table, since it also overrules OR IGNORE and OR REPLACE in triggers. */
+static tb_status has_conflict_rules(void *connection, const tb_sql_table *table, bool *out,
+                                    tb_error *err)
+{
+    const tb_sql_param name = tb_sql_text(table->name, TB_STRING);
+    const tb_sql_statement query = {
+        "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ? COLLATE NOCASE AND "
+        "(sql LIKE '%ON%CONFLICT%IGNORE%' OR sql LIKE '%ON%CONFLICT%REPLACE%')",
+        &name, 1};
+    session *s = connection;
+    TB_TRY(prepare(s, query, err));
+    return end_statement(s, step(s, out, err));
+}
+
 static tb_status scan(void *connection, tb_sql_statement query, tb_sql_columns columns,
                       tb_error *err)
 {
@@ -156,8 +170,6 @@ const tb_sql_driver tb_sqlite_driver = {
     .quote = '"',
     .placeholder = '?',
     .begin = "BEGIN IMMEDIATE",
-    /* A table's own ON CONFLICT clauses could drop or replace rows. */
-    .insert = "INSERT OR ABORT",
     .row_number = "_rowid_",
     .no_rows = "LIMIT 0",
     .temporary_options = "",
@@ -171,4 +183,5 @@ const tb_sql_driver tb_sqlite_driver = {
     .write_type = tb_sqlite_write_type,
     .write_value = tb_sqlite_write_value,
     .adapt_value = tb_sqlite_adapt_value,
+    .has_conflict_rules = has_conflict_rules,
 };

@@ -1,11 +1,17 @@
 """A batch write is all or nothing, and exact however often its bundles run."""
 
+import copy
 import dataclasses
 import time
 import urllib.parse
 from pathlib import Path
 
+import apache_beam as beam
 import pytest
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.portability import common_urns, python_urns
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.runners.portability.portable_runner import PortableRunner
 
 import tiebeam
 from e2e.sql.helpers import new_name, write
@@ -122,6 +128,44 @@ def test_two_steps_of_one_job_append_to_one_table(runner, sqlite):
     assert sqlite.count(table) == 4
 
 
+@pytest.mark.parametrize("mode", ["append", "create"])
+def test_a_job_that_its_runner_starts_over_writes_once(sqlite, mode):
+    class StartsOver(PortableRunner):
+        def run_portable_pipeline(self, graph, options):
+            urns = {place.urn for place in graph.components.environments.values()}
+            assert common_urns.environments.DOCKER.urn not in urns
+            for _ in range(2):
+                result = FnApiRunner().run_via_runner_api(copy.deepcopy(graph), options)
+            return result
+
+    table = sqlite.table("value BIGINT")
+    options = PipelineOptions([], environment_type=python_urns.EMBEDDED_PYTHON)
+    pipeline = beam.Pipeline(StartsOver(), options)
+    numbers = pipeline | tiebeam.GenerateSequence(start=0, end=3)
+    numbers | tiebeam.WriteSql(sqlite.url, table, mode=mode)
+    pipeline.run()
+    assert sqlite.count(table) == 3
+
+
+def test_tables_of_one_name_that_share_a_ledger_are_told_apart(runner, service, server):
+    shared, *tenants = (new_name() for _ in range(3))
+    server.execute(f"CREATE SCHEMA {shared}")
+    parts = urllib.parse.urlsplit(server.url)
+    options = {"commit_id": "monday", "staging_schema": shared}
+    for tenant in tenants:
+        server.execute(f"CREATE SCHEMA {tenant}")
+        server.execute(f"CREATE TABLE {tenant}.orders (k INT, v TEXT)")
+        if server.kind == "postgres":
+            url = parts._replace(query=f"options=-csearch_path%3D{tenant}").geturl()
+        else:
+            url = parts._replace(path=tenant).geturl()
+        own = dataclasses.replace(server, url=url)
+        write(runner, service, own, [(1, "")], table="orders", **options)
+        assert server.count(f"{tenant}.orders") == 1
+    write(runner, service, server, [(1, "")], table=f"{tenants[0]}.orders", **options)
+    assert server.count(f"{tenants[0]}.orders") == 1
+
+
 def test_a_commit_id_goes_with_its_table(runner, service, database):
     table = new_name()
     for _ in range(2):
@@ -176,6 +220,16 @@ def test_an_sqlite_tables_own_rule_drops_no_row(runner, service, sqlite, rule):
     with pytest.raises(Exception, match="UNIQUE constraint failed"):
         write(runner, service, sqlite, [(1, "new")], table=table)
     assert sqlite.execute(f"SELECT * FROM {table}") == [(1, "old")]
+
+
+def test_an_sqlite_triggers_own_rule_holds(runner, service, sqlite):
+    table, labels = sqlite.table("k INT, v TEXT"), sqlite.table("v TEXT UNIQUE")
+    sqlite.execute(
+        f"CREATE TRIGGER label AFTER INSERT ON {table} "
+        f"BEGIN INSERT OR IGNORE INTO {labels} VALUES (new.v); END"
+    )
+    write(runner, service, sqlite, [(1, "a"), (2, "a")], table=table)
+    assert (sqlite.count(table), sqlite.count(labels)) == (2, 1)
 
 
 @pytest.mark.parametrize("mode", ["append", "upsert"])

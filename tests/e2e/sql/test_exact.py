@@ -18,6 +18,7 @@ REFUSED = [
     (EVERY, "DOUBLE PRECISION", "9007199254740993", "be rounded"),
     (SERVERS, "FLOAT4", "CAST(0.123456789 AS DOUBLE)", "be rounded"),
     (EVERY, "DATE", MOMENT, "lose its time of day"),
+    (SERVERS[:2], "DATE", "'2031/2/3 4:05'", "lose its time of day"),
     (SERVERS, "TIMESTAMP(0)", MOMENT, "be rounded"),
     (SERVERS[:2], "TIMESTAMP(6)", "'2031-02-03 04:05:06.1234567'", "be rounded"),
     (SERVERS[:2], "TIME(0)", "'04:05:06.5'", "be rounded"),
@@ -57,6 +58,8 @@ KEPT = [
     (["postgres"], "numeric(4,1)[]", "[CAST(1.5 AS DOUBLE)]", ["1.5"]),
     (["postgres"], "interval", "'1 day 00:00:00.000001'", "1 day 00:00:00.000001"),
     (MYSQL, "TIME(6)", "'-100:00:00.000001'", "-100:00:00.000001"),
+    (SERVERS[:2], "DATE", "'2031/2/3 0:00'", "2031-02-03"),
+    (MYSQL, "BIT(8)", "CAST(3 AS DOUBLE)", "Aw=="),
     (["sqlite"], "STRING", "'seven'", "seven"),
 ]
 
