@@ -4,3 +4,5 @@ if(NOT SQL_CLIENTS_FOUND)
   return()
 endif()
 tiebeam_connector(sql tb_common tb_files tb_streams PkgConfig::SQL_CLIENTS Threads::Threads)
+# The MariaDB client keeps state for the life of the process.
+target_link_options(sql PRIVATE LINKER:-z,nodelete)
