@@ -240,7 +240,7 @@ static tb_status fit_scalar(const tb_sql_column *column, tb_sql_param *param, tb
 /* The next element of a PostgreSQL array, such as {"a,b",NULL,1}, with its escapes left in. */
 static tb_bytes next_element(const char **rest)
 {
-    const char *start = *rest + strspn(*rest, "{}, "), *end = start;
+    const char *start = *rest + strspn(*rest, "{}, "), *end;
     bool quoted = *start == '"';
     for (end = start += quoted; *end && !strchr(quoted ? "\"" : ",}", *end); end++)
         end += *end == '\\' && end[1];
