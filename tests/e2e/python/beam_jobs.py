@@ -2,9 +2,12 @@
 on any release of Beam. Saves what each gave, or its error, as JSON.
 
     beam_jobs.py ADDRESS FOLDER package|stock [JOB...]
+
+They run on FnApiRunner, or with LOOPBACK workers on the job server at $JOB_ENDPOINT.
 """
 
 import json
+import os
 import sys
 import threading
 from collections.abc import Mapping, Sequence
@@ -16,6 +19,7 @@ import apache_beam as beam
 import numpy as np
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner, fn_runner
+from apache_beam.runners.portability.portable_runner import PortableRunner
 from apache_beam.runners.worker import data_plane
 from apache_beam.transforms.external import SchemaAwareExternalTransform
 from apache_beam.typehints.schemas import named_fields_to_schema, named_tuple_from_schema
@@ -43,8 +47,10 @@ def run(build, **options):
         with path.open("a") as file:
             print(element, file=file)
 
+    if endpoint := os.environ.get("JOB_ENDPOINT"):
+        options |= {"job_endpoint": endpoint, "environment_type": "LOOPBACK"}
     options = PipelineOptions([], auto_unique_labels=True, **options)
-    with beam.Pipeline(FnApiRunner(), options) as pipeline:
+    with beam.Pipeline(PortableRunner() if endpoint else FnApiRunner(), options) as pipeline:
         build(pipeline) | "Save" >> beam.Map(save)
     return sorted(path.read_text().splitlines())
 
@@ -81,7 +87,11 @@ def crossings(name, expression):
         inputs = {"left": one(p, expression), "right": one(p, expression, "Two")}
         return as_text(inputs | call("join", on="x") | call("distinct"))
 
-    for build in (into_python, nested, through_python, flattened, between_our_steps):
+    def read_twice(p):
+        rows = one(p, expression)
+        return as_text({"left": rows, "right": rows | call("distinct")} | call("join", on="x"))
+
+    for build in (into_python, nested, through_python, flattened, between_our_steps, read_twice):
         JOBS[f"{name} {build.__name__}"] = lambda build=build: run(build)
     return into_python
 
@@ -117,6 +127,9 @@ from_python("nan", Decimal, Decimal("NaN"))
 from_python("large tinyint", np.int8, 200)
 from_python("large smallint", np.int16, 2**15)
 from_python("large int", np.int32, 2**31)
+from_python("fraction", int, 2.75)
+from_python("whole numbers", Sequence[int], [2.0, np.int64(-3), True, -(2**63)])
+from_python("quoted flag", bool, "false")
 from_python("large float", np.float32, 1e300)
 
 

@@ -26,15 +26,18 @@ RESULTS = {
     "tinyint through_python": (["-1"], UNSIGNED),
     "tinyint flattened": (["-1", "-1"], UNSIGNED),
     "tinyint between_our_steps": (["-1"], None),
+    "tinyint read_twice": (["-1"], None),
     "decimal into_python": ([LONG], ROUNDED),
     "decimal nested": ([LONG], ROUNDED),
     "decimal through_python": ([LONG], ROUNDED),
     "decimal flattened": ([LONG, LONG], ROUNDED),
     "decimal between_our_steps": ([LONG], None),
+    "decimal read_twice": ([LONG], None),
     "values_that_beam_keeps": (['{"a":127,"b":10000000000000000000.000000000000000000}'], None),
     "from python tinyint": (["[-128]"], "negative value to unsigned char"),
     "from python decimal": ([f'{{"k":{LONG}}}'], "may have rounded this DECIMAL to 28 digits"),
     "from python round decimal": (["1000"], None),
+    "from python whole numbers": ([f"[2,-3,1,{-(2**63)}]"], None),
     "yaml null value": (["(9,)", "(9,)", "(None,)"], None),
     "yaml one key": (["(-999, 1)", "(9, 2)"], None),
     "yaml two keys": (["('a', 'b', 1)", "('a', 'c', 2)"], None),
@@ -48,7 +51,7 @@ RESULTS = {
     "large input": (["6000"], None),
 }
 
-# The error with the package, and without. Stock Beam leaves no trace of the last two.
+# The error with the package, and without. Stock Beam leaves no trace of the last four.
 REFUSALS = {
     "yaml quoted flag": ("option 'header': expected a boolean, but got STRING",) * 2,
     "yaml fraction": ("option 'skip_rows': expected an integer, but got DOUBLE",) * 2,
@@ -57,6 +60,8 @@ REFUSALS = {
     "from python large smallint": ("32768 does not fit a field of type SMALLINT", "too large"),
     "from python large int": ("2147483648 does not fit a field of type INT", None),
     "from python large float": ("does not fit a field of type FLOAT", None),
+    "from python fraction": ("2.75 does not fit a field of type BIGINT", None),
+    "from python quoted flag": ("a string does not fit a field of type BOOLEAN", None),
 }
 
 
@@ -76,11 +81,11 @@ def run_jobs(request, example_service, tmp_path):
             support.missing("the newest Beam is not installed: run ./dev test python")
         folders.insert(0, NEWEST_BEAM)
 
-    def run(client):
+    def run(client, *jobs, **variables):
         program = Path(__file__).with_name("beam_jobs.py")
         subprocess.run(
-            [sys.executable, program, example_service.address, tmp_path, client],
-            env=os.environ | {"PYTHONPATH": support.python_path(*folders)},
+            [sys.executable, program, example_service.address, tmp_path, client, *jobs],
+            env=os.environ | {"PYTHONPATH": support.python_path(*folders)} | variables,
             check=True,
         )
         outcomes = json.loads((tmp_path / "outcomes.json").read_text())
@@ -116,6 +121,22 @@ def test_stock_beam_is_right_or_fails_with_the_cause(run_jobs):
     for job, (_, cause) in REFUSALS.items():
         if cause:
             assert_failed(outcomes, job, cause)
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("run_jobs", ["installed"], indirect=True)
+@pytest.mark.parametrize("client", ["package", "stock"])
+def test_loopback_workers_need_no_flag(run_jobs, runner, client):
+    if runner.name != "prism":
+        pytest.skip("LOOPBACK is the same on each job server, and Prism's jobs are the quickest")
+    jobs = ["tinyint through_python", "decimal flattened", "decimal read_twice"]
+    outcomes = run_jobs(client, *jobs, JOB_ENDPOINT=runner.endpoint)
+    for job in jobs:
+        right, cause = RESULTS[job]
+        if client == "stock" and cause:
+            assert_failed(outcomes, job, cause)
+        else:
+            assert outcomes[job] == right, job
 
 
 def test_a_beam_outside_the_checked_releases_is_named():

@@ -1,8 +1,9 @@
 """Makes the fields of a row exact, or an error.
 
-Beam takes a TINYINT as unsigned, wraps an INT that is too large, makes such a FLOAT infinite and,
-before 2.79, rounds a DECIMAL to 28 digits. Worker processes run this file by itself, so it imports
-nothing from the package.
+Beam takes a TINYINT as unsigned, wraps an INT that is too large, makes such a FLOAT infinite, drops
+the fraction of a number in an integer field, takes "false" as true and, before 2.79, rounds a
+DECIMAL to 28 digits. Worker processes run this file by itself, so it imports nothing from the
+package.
 """
 
 import decimal
@@ -40,6 +41,30 @@ class _Int(coder_impl.VarInt32CoderImpl):
         out.write_var_int32(_integer(value, 1 << 31, "INT (int32)"))
 
 
+class _BigInt(coder_impl.VarIntCoderImpl):
+    def encode_to_stream(self, value: Any, out: Any, nested: bool) -> None:
+        out.write_var_int64(
+            value if type(value) is int else _integer(value, 1 << 63, "BIGINT (int)")
+        )
+
+
+class _Boolean(coder_impl.BooleanCoderImpl):
+    def encode_to_stream(self, value: Any, out: Any, nested: bool) -> None:
+        if value and isinstance(value, str):
+            raise ValueError("a string does not fit a field of type BOOLEAN (bool)")
+        out.write_byte(1 if value else 0)
+
+
+class _BigIntCoder(row_coder.VarIntCoder):
+    def _create_impl(self) -> _BigInt:
+        return _BigInt()
+
+
+class _BooleanCoder(row_coder.BooleanCoder):
+    def _create_impl(self) -> _Boolean:
+        return _Boolean()
+
+
 class _Float(coder_impl.SinglePrecisionFloatCoderImpl):
     def encode_to_stream(self, value: Any, out: Any, nested: bool) -> None:
         if _FLOAT_OVERFLOW <= abs(float(value)) < math.inf:
@@ -65,6 +90,8 @@ class _Decimal(coder_impl.DecimalCoderImpl):
 
 
 def apply() -> None:
+    # These two also serve outside rows, where they stay as they are.
+    row_coder.VarIntCoder, row_coder.BooleanCoder = _BigIntCoder, _BooleanCoder
     for coder, exact in (
         (row_coder.ByteCoder, _TinyInt),
         (row_coder.BigEndianShortCoder, _SmallInt),
