@@ -10,6 +10,13 @@
 #include <tiebeam/dofn.h>
 #include <tiebeam/option.h>
 
+/* Beam's timestamp combiners: the timestamp that grouping gives to each group. */
+enum {
+    TB_GROUP_AT_END_OF_WINDOW = 0,
+    TB_GROUP_AT_EARLIEST = 1, /* Of its elements. */
+    TB_GROUP_AT_LATEST = 2
+};
+
 /* The host fills this in; later versions add members at the end.
  *
  * Elements are a ROW, BYTES, STRING, BIGINT, DOUBLE or BOOLEAN, or a KV or ITERABLE of those. Other
@@ -20,6 +27,7 @@ typedef struct tb_collection {
     tb_window_fn window_fn;
     bool fires_once; /* Its trigger gives one pane a window, when the watermark passes the end. */
     int64_t allowed_lateness_ms;
+    uint32_t timestamp_combiner; /* Since 1.1. */
 } tb_collection;
 
 typedef struct tb_side_spec {

@@ -21,6 +21,10 @@ tb_status tb_node_new(tb_build *build, const tb_type *type, const tb_windowing *
     node->collection.fires_once =
         tb_trigger_fires_once(tb_proto_bytes(windowing->strategy.trigger));
     node->collection.allowed_lateness_ms = windowing->strategy.allowed_lateness;
+    if (windowing->strategy.output_time == BEAM__OUTPUT_TIME__ENUM__EARLIEST_IN_PANE)
+        node->collection.timestamp_combiner = TB_GROUP_AT_EARLIEST;
+    if (windowing->strategy.output_time == BEAM__OUTPUT_TIME__ENUM__LATEST_IN_PANE)
+        node->collection.timestamp_combiner = TB_GROUP_AT_LATEST;
 
     tb_table_entry *entry = tb_table_insert(&build->nodes, tb_bytes_of(&node, sizeof node));
     if (!entry)

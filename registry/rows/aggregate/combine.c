@@ -16,6 +16,7 @@ typedef struct combiner {
     tb_aggregate_plan plan;
     tb_evaluation evaluation;
     uint32_t window_keys;
+    int timing; /* TB_COMBINE_EARLIEST or _LATEST if a group's last cell is that timestamp. */
     tb_groups groups;
     tb_value_set *sets; /* For each argument. */
     tb_vector *keys;
@@ -44,7 +45,7 @@ static tb_status set_up_tables(combiner *self, tb_host *host, tb_error *err)
     for (uint32_t i = 0; i < key_count; i++)
         keys[i].type = i < self->window_keys ? tb_scalar_type(TB_BIGINT)
                                              : plan->keys[i - self->window_keys]->type;
-    self->groups = (tb_groups){keys, key_count, key_count + plan->partial_cells};
+    self->groups = (tb_groups){keys, key_count, key_count + plan->partial_cells + !!self->timing};
     for (uint32_t i = 0; i < plan->argument_count; i++)
         tb_value_set_init(&self->sets[i], &plan->arguments[i].expr->type);
     return TB_OK;
@@ -68,6 +69,7 @@ static tb_status setup(void *instance, tb_context *ctx, tb_error *err)
     if (ctx->params.size != 1)
         return tb_error_set(err, TB_INVALID, "the step's parameters are damaged");
     self->window_keys = ctx->params.data[0] & TB_COMBINE_WINDOWED ? WINDOW_KEY_COUNT : 0;
+    self->timing = ctx->params.data[0] & (TB_COMBINE_EARLIEST | TB_COMBINE_LATEST);
     TB_TRY(tb_aggregate_plan_init(&self->plan, ctx->host, ctx->input_type, self->options, err));
     TB_TRY(set_up_tables(self, ctx->host, err));
 
@@ -85,7 +87,13 @@ static tb_status setup(void *instance, tb_context *ctx, tb_error *err)
     return skip_unread_fields(&self->plan, ctx, err);
 }
 
-static tb_status send_under_key(combiner *self, tb_context *ctx, tb_window window, tb_error *err)
+static tb_value *timestamp_cell(const combiner *self, uint32_t group)
+{
+    return tb_group_cells(&self->groups, group) + self->groups.width - 1;
+}
+
+static tb_status send_under_key(combiner *self, tb_context *ctx, uint32_t group, tb_window window,
+                                tb_error *err)
 {
     const tb_aggregate_plan *plan = &self->plan;
     tb_buffer *element = &self->element;
@@ -99,7 +107,10 @@ static tb_status send_under_key(combiner *self, tb_context *ctx, tb_window windo
     tb_value pair[] = {plan->key_count ? tb_blob(element->data, key_size)
                                        : tb_keyless_shuffle_key(),
                        tb_blob(element->data + key_size, element->size - key_size)};
-    return tb_emit_in_window(ctx, 0, window, tb_nested(pair, 2), err);
+    tb_value keyed = tb_nested(pair, 2);
+    int64_t timestamp_ms = self->timing ? timestamp_cell(self, group)->i64 : window.end_ms - 1;
+    return tb_emit_batch(ctx, 0, &(tb_batch){&keyed, NULL, 1, timestamp_ms, window, tb_no_pane()},
+                         err);
 }
 
 static tb_status add_partial(combiner *self, uint32_t group, tb_window window, tb_error *err)
@@ -145,7 +156,7 @@ static tb_status send_group(combiner *self, tb_context *ctx, uint32_t group, tb_
             self->partial[plan->key_count + i] = tb_null();
         TB_TRY(add_partial(self, group, window, err));
     }
-    return self->writer ? TB_OK : send_under_key(self, ctx, window, err);
+    return self->writer ? TB_OK : send_under_key(self, ctx, group, window, err);
 }
 
 static void for_each_table(combiner *self, void (*visit)(tb_groups *))
@@ -207,6 +218,17 @@ static tb_status fold(combiner *self, tb_window window, tb_selection rows, tb_er
     return TB_OK;
 }
 
+/* For the rows that `fold` has just taken. */
+static void combine_timestamps(combiner *self, const int64_t *timestamps_ms, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        tb_value *kept = timestamp_cell(self, self->found[i]);
+        if (kept->is_null ||
+            (timestamps_ms[i] < kept->i64) == (self->timing == TB_COMBINE_EARLIEST))
+            *kept = tb_integer(timestamps_ms[i]);
+    }
+}
+
 static tb_status process_batch(void *instance, tb_context *ctx, const tb_batch *batch,
                                tb_error *err)
 {
@@ -215,6 +237,8 @@ static tb_status process_batch(void *instance, tb_context *ctx, const tb_batch *
         tb_selection rows =
             tb_evaluation_start(&self->evaluation, batch->values + done, batch->count - done);
         TB_TRY(fold(self, batch->window, rows, err));
+        if (self->timing)
+            combine_timestamps(self, batch->timestamps_ms + done, rows.count);
         if (is_full(self)) {
             tb_counter_add(ctx, "aggregate_early_flushes", 1);
             TB_TRY(send_groups(self, ctx, err));

@@ -23,6 +23,9 @@ typedef struct tb_aggregate_options {
 enum {
     TB_COMBINE_WINDOWED = 1,
     TB_COMBINE_BY_KEY = 2, /* Shuffle each group under its own key, not in blocks. */
+    /* With BY_KEY: send each group at that timestamp of its rows, for the runner to combine. */
+    TB_COMBINE_EARLIEST = 4,
+    TB_COMBINE_LATEST = 8,
 };
 
 typedef struct tb_plan_argument {

@@ -32,11 +32,14 @@ static const tb_option option_table[] = {
     {0},
 };
 
-/* An empty block, so that an empty input still reaches `merge`. */
+/* An empty block, so that an empty input still reaches `merge`. Given `combine`'s params, it comes
+ * at the end of time, so as not to be the earliest of its group. */
 static tb_status seed(void *self, tb_context *ctx, tb_value impulse, tb_error *err)
 {
     (void)self, (void)impulse;
     tb_value pair[] = {tb_keyless_shuffle_key(), tb_text("")};
+    if (ctx->params.size)
+        return tb_emit_in_window(ctx, 0, ctx->window, tb_nested(pair, 2), err);
     return tb_emit(ctx, tb_nested(pair, 2), err);
 }
 
@@ -50,6 +53,15 @@ static bool needs_own_keys(const tb_collection *input)
            input->allowed_lateness_ms > 0;
 }
 
+static char combine_flags(const tb_collection *input)
+{
+    int timing = input->timestamp_combiner == TB_GROUP_AT_EARLIEST ? TB_COMBINE_EARLIEST
+                 : input->timestamp_combiner == TB_GROUP_AT_LATEST ? TB_COMBINE_LATEST
+                                                                   : 0;
+    return (char)(timing | (timing || needs_own_keys(input) ? TB_COMBINE_BY_KEY : 0) |
+                  (input->window_fn.kind == TB_WINDOWS_GLOBAL ? 0 : TB_COMBINE_WINDOWED));
+}
+
 static tb_status build(tb_graph *graph, const tb_aggregate_plan *plan, tb_error *err)
 {
     const tb_collection *input = graph->inputs[0];
@@ -59,12 +71,13 @@ static tb_status build(tb_graph *graph, const tb_aggregate_plan *plan, tb_error 
                             "the input is unbounded and in the global window, so no group would "
                             "ever be complete; apply WindowInto or a trigger first");
 
-    char flags = (char)((is_global ? 0 : TB_COMBINE_WINDOWED) |
-                        (needs_own_keys(input) ? TB_COMBINE_BY_KEY : 0));
+    char flags = combine_flags(input);
     tb_par_do_spec combining = {&tb_combine_dofn, tb_keyed_block_type(), {&flags, 1}};
     const tb_collection *partials = tb_par_do(graph, "Combine", input, &combining);
     if (plan->key_count == 0 && is_global && !input->unbounded && !needs_own_keys(input)) {
         tb_par_do_spec seeding = {&seed_dofn, tb_keyed_block_type()};
+        if (flags & TB_COMBINE_EARLIEST)
+            seeding.params = combining.params;
         const tb_collection *both[] = {
             partials, tb_par_do(graph, "Seed", tb_impulse(graph, "Impulse"), &seeding)};
         partials = tb_flatten(graph, "AddSeed", both, 2);
