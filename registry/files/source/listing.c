@@ -1,5 +1,6 @@
 #include "files/source/listing.h"
 
+#include "common/arena_printf.h"
 #include "files/storage/hive.h"
 #include "files/values/names.h"
 
@@ -76,7 +77,7 @@ static tb_status find_base(sample *self, const tb_type *schema, size_t *base_siz
     const char *path = self->files->items[0].path;
     for (const char *at = path, *slash;
          (size_t)(at - path) < *base_size && (slash = strchr(at, '/')); at = slash + 1) {
-        const char *folder = tb_arena_copy(&self->arena, at, (size_t)(slash + 1 - at));
+        const char *folder = tb_arena_printf(&self->arena, "%.*s/", (int)(slash - at), at);
         tb_hive_part *part;
         size_t count;
         TB_TRY(folder ? tb_hive_parse(folder, &self->arena, &part, &count, err)

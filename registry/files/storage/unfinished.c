@@ -40,7 +40,7 @@ static tb_status add_owners(search *self, const tb_file_entry *file, tb_error *e
     if (!tb_shard_name_parse(file->name, &shard))
         return TB_OK;
     tb_arena_reset(&self->scratch);
-    char *folder = tb_arena_strdup(&self->scratch, file->path);
+    char *folder = tb_arena_printf(&self->scratch, "%s", file->path);
     if (!folder)
         return tb_error_nomem(err);
     for (char *slash = strrchr(folder, '/'); slash;) {
