@@ -37,4 +37,9 @@ TB_MUST_CHECK tb_status tb_expand_precompiled(const tb_registry *registry,
                                               const tb_local_call *call, tb_buffer *out,
                                               tb_error *err);
 
+/* Appends the expansion that this release gives for the transform, options and inputs of a
+ * precompiled one. Fails if an output would change. */
+TB_MUST_CHECK tb_status tb_upgrade_precompiled(const tb_registry *registry, tb_bytes file,
+                                               tb_buffer *out, tb_error *err);
+
 #endif

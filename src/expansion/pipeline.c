@@ -128,12 +128,12 @@ static tb_status read_shape(const Beam__Components *components, const char *id, 
                                   err);
 }
 
-static tb_status check_output(rewrite *work, const char *old_id, const Beam__Components *fresh,
-                              const char *fresh_id, tb_error *err)
+tb_status tb_check_same_output(const Beam__Components *old, const char *old_id,
+                               const Beam__Components *fresh, const char *fresh_id, tb_arena *arena,
+                               tb_error *err)
 {
-    tb_arena *arena = work->draft.arena;
     shape was, now;
-    TB_TRY(read_shape(work->old, old_id, arena, &was, err));
+    TB_TRY(read_shape(old, old_id, arena, &was, err));
     TB_TRY(read_shape(fresh, fresh_id, arena, &now, err));
     if (!tb_type_fits(was.type, now.type) || !tb_type_fits(now.type, was.type))
         return tb_error_set(err, TB_INVALID,
@@ -173,7 +173,8 @@ static tb_status reuse_outputs(rewrite *work, const Beam__PTransform *root,
         char *old_id = tb_map_get(TB_MAP(root, outputs), tag);
         if (!old_id)
             return tb_error_set(err, TB_INVALID, "it would gain the output '%s'", tag);
-        tb_status status = check_output(work, old_id, response->components, fresh_id, err);
+        tb_status status = tb_check_same_output(work->old, old_id, response->components, fresh_id,
+                                                work->draft.arena, err);
         if (status != TB_OK)
             return tb_error_wrap(err, status, "output '%s'", tag);
         rename_collection(response->components, fresh_id, old_id);

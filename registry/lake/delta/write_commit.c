@@ -26,7 +26,8 @@ static tb_status setup(void *opaque, tb_context *ctx, tb_error *err)
     if (ctx->side_input_count)
         return tb_error_set(err, TB_UNSUPPORTED,
                             "release 1.0.0 expanded this stream's write_delta, in a way that can "
-                            "repeat or skip windows: expand it again");
+                            "repeat or skip windows: expand it again: for a precompiled file, with "
+                            "`tiebeam upgrade`");
     return tb_delta_write_params(ctx, &self->input, &self->extra_param, err);
 }
 

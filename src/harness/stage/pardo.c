@@ -16,7 +16,8 @@ static tb_status find_dofn(tb_pardo_operator *self, tb_error *err)
     if (!self->dofn)
         return tb_error_set(err, TB_NOT_FOUND,
                             "this worker's plugin has no DoFn '%s'; it is not the build that "
-                            "expanded the pipeline, so expand it again",
+                            "expanded the pipeline, so expand it again: for a precompiled file, "
+                            "with `tiebeam upgrade`",
                             name);
     step->self = tb_arena_array(&step->scope.arena, 1, self->dofn->self_size);
     return step->self ? TB_OK : tb_error_nomem(err);

@@ -49,7 +49,7 @@ static tb_status init(tb_operator *op, tb_error *err)
     if (!windows || !*windows->urn)
         return tb_error_set(err, TB_INVALID,
                             "the side input does not say what its windows are; if it was "
-                            "precompiled by release 1.0.0, expand it again");
+                            "precompiled by release 1.0.0, expand it again with `tiebeam upgrade`");
     TB_TRY(tb_window_fn_from_beam(windows->urn, tb_proto_bytes(windows->payload), &self->window_fn,
                                   err));
     if (self->window_fn.kind == TB_WINDOWS_SESSIONS)
