@@ -16,9 +16,6 @@ typedef struct commit {
     tb_sql_staged *staged;
     size_t staged_count;
     int64_t rows;
-    /* Whether a stream's upsert has a row from before its window's last moment, which is the time
-     * of every aggregate. */
-    bool has_plain_rows;
 
     const char *run_id;   /* NULL in a stream. */
     json_t *descriptions; /* The notes on the contents. */
@@ -34,15 +31,9 @@ typedef struct commit {
 
 static tb_status count_rows(commit *c, tb_bytes cells, tb_error *err)
 {
-    for (tb_bytes cell; cells.size; c->rows++) {
-        for (uint32_t i = 0; i < c->target->row_type->field_count; i++)
+    for (tb_bytes cell; cells.size; c->rows++)
+        for (uint32_t i = 0; i < c->target->row_type->field_count + c->target->upserts; i++)
             TB_TRY(tb_sql_cell_take(&cells, &cell, err));
-        if (c->target->upserts) {
-            int64_t tag;
-            TB_TRY(tb_sql_cell_take_integer(&cells, &tag, err));
-            c->has_plain_rows |= tag != c->ledger.window.end_ms - 1;
-        }
-    }
     return TB_OK;
 }
 
@@ -188,18 +179,18 @@ static tb_status check_created_table(commit *c, tb_error *err)
     return is_ours ? TB_OK : tb_sql_target_check_empty(c->target, err);
 }
 
-/* Aggregates of a window's late records are only a part of the answer, so they replace nothing. */
+/* The rows of a window's late records may be parts of its aggregates, so they replace nothing. */
 static tb_status merge(commit *c, const char *table, tb_error *err)
 {
-    bool is_partial = c->target->upserts && c->adds_late_records && !c->has_plain_rows;
+    bool is_partial = c->target->upserts && c->adds_late_records;
     tb_status status = tb_sql_merge(c->target, table, c->target->upserts && !is_partial, err);
     if (status != TB_INVALID || !is_partial)
         return status;
     const char *subject = tb_contents_subject(&c->ledger.window, &c->target->db.arena);
     return tb_error_wrap(err, status,
-                         "records came late for %s, and their aggregates alone would replace those "
-                         "of the whole window; start the read before the window, under another "
-                         "'commit_id'",
+                         "records came late for %s, and rows made from them alone would replace "
+                         "those of the whole window; start the read before the window, under "
+                         "another 'commit_id'",
                          subject ? subject : "a window");
 }
 

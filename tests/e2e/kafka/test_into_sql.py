@@ -91,17 +91,16 @@ def test_a_restart_by_flink_repeats_no_window(flink, witness, table, tmp_path): 
     for minutes_ago in (13, 12, 11, 10):
         send(witness, topic, [minutes_ago], minutes_ago)
 
-    def fail_once(_):
+    def fail_once(_, when=beam.DoFn.WindowParam):
         if not failed.exists():
             failed.touch()
             raise RuntimeError("after a commit")
+        (tmp_path / f"seen-{int(when.start)}").touch()
 
     def build(p):
         rows = p | ids(witness, topic, **QUICK | {"discovery_seconds": 5})
         rows | beam.WindowInto(window.FixedWindows(60)) | table.write() | beam.Map(fail_once)
 
-    # Offsets are committed at a checkpoint.
     with running(flink, build, checkpointing_interval=1000) as until:
-        until(lambda: witness.committed(topic, topic) == [4], seconds=300)
-    assert failed.exists()
+        until(lambda: len(list(tmp_path.glob("seen-*"))) == 4, seconds=300)
     assert table.ids() == [10, 11, 12, 13]
