@@ -366,7 +366,9 @@ def test_flink_checkpoints_and_a_restart_repeats_no_commit(flink, witness, tmp_p
         (seen / str(summary.version)).touch()
 
     def build(p):
-        rows = p | ids(witness, topic, resumes=False, **QUICK | {"discovery_seconds": 5})
+        rows = p | ids(
+            witness, topic, resumes=interval_ms == 1000, **QUICK | {"discovery_seconds": 5}
+        )
         rows = rows | beam.WindowInto(window.FixedWindows(60))
         (
             rows
@@ -381,6 +383,7 @@ def test_flink_checkpoints_and_a_restart_repeats_no_commit(flink, witness, tmp_p
         if interval_ms == 1000:
             before = cluster.completed_checkpoints()
             until(lambda: cluster.completed_checkpoints() > before + 1)
+            until(lambda: witness.committed(topic, topic) == [4])
         assert not [failure for failure in cluster.failures() if "ClassCastException" in failure]
     assert (written(table), latest(table)) == ([10, 11, 12, 13], 3)
 
