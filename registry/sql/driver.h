@@ -42,6 +42,7 @@ typedef enum tb_sql_storage {
     TB_SQL_DOUBLE,
     TB_SQL_DATE,
     TB_SQL_TIMESTAMP,
+    TB_SQL_ZONED_TIMESTAMP,
     TB_SQL_TIME,
     TB_SQL_DURATION,
     TB_SQL_TEXT
@@ -59,6 +60,7 @@ typedef struct tb_sql_column {
     bool ordered;           /* Whether it can be split into ranges. */
     tb_sql_storage storage; /* For an array, that of its elements. */
     int32_t limit;          /* The most digits after the point or, of text, characters. */
+    const char *labels;     /* Of a target's enumeration, as `find_labels` gives them. */
 } tb_sql_column;
 
 typedef struct tb_sql_columns {
@@ -133,6 +135,9 @@ typedef struct tb_sql_driver {
      */
     tb_status (*has_conflict_rules)(void *connection, const tb_sql_table *table, bool *out,
                                     tb_error *err);
+    /* Optional. Sets the column's `labels`, if `adapt_value` needs them. */
+    tb_status (*find_labels)(void *connection, const tb_sql_table *table, tb_sql_column *column,
+                             tb_arena *arena, tb_error *err);
     /* Optional. Fails unless a rollback undoes changes to the table. */
     tb_status (*check_rolls_back)(void *connection, const tb_sql_table *table, tb_error *err);
     /* For a database whose upsert names no key: fails unless a unique index is on just these. */

@@ -1,6 +1,7 @@
 #include "sql/exact.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 #include "common/calendar.h"
 #include "common/decimal.h"
@@ -10,6 +11,7 @@
 
 enum {
     DATE_BYTES = sizeof "2031-02-03" - 1,
+    COMPACT_TIME_DIGITS = sizeof "040506" - 1,
     LARGEST_EXPONENT = 1000000
 };
 
@@ -176,6 +178,49 @@ static bool shows_time_of_day(tb_bytes text)
     return at < end && isdigit((unsigned char)*at);
 }
 
+/* Any other word that a database takes in a time is the name of a zone. */
+static bool is_time_word(const char *word, size_t size)
+{
+    static const char *const calendar[] = {
+        "january",   "february",  "march",    "april",    "may",      "june",   "july",
+        "august",    "september", "october",  "november", "december", "monday", "tuesday",
+        "wednesday", "weds",      "thursday", "friday",   "saturday", "sunday"};
+    static const char *const others[] = {"t",   "j",     "am",       "pm",        "ad",
+                                         "bc",  "at",    "on",       "z",         "zulu",
+                                         "utc", "gmt",   "null",     "epoch",     "infinity",
+                                         "now", "today", "tomorrow", "yesterday", "allballs"};
+    for (size_t i = 0; size >= 3 && i < TB_COUNT(calendar); i++)
+        if (strncasecmp(calendar[i], word, size) == 0)
+            return true;
+    for (size_t i = 0; i < TB_COUNT(others); i++)
+        if (strlen(others[i]) == size && strncasecmp(others[i], word, size) == 0)
+            return true;
+    return false;
+}
+
+/* Whether it has a zone other than UTC, in any spelling: 2031/2/3 4:05-8, Feb 3 2031 4:05 PST. */
+static bool shows_zone(tb_bytes text)
+{
+    const char *end = text.data + text.size;
+    bool has_number = false, has_name = false, is_past_date = false, is_in_offset = false;
+    for (const char *at = text.data, *next; at < end; at = next) {
+        bool is_word = isalpha((unsigned char)*at), is_number = isdigit((unsigned char)*at);
+        for (next = at + 1; next < end && (is_word ? isalpha((unsigned char)*next)
+                                                   : is_number && isdigit((unsigned char)*next));)
+            next++;
+        has_number |= is_number;
+        has_name |= is_word && !is_time_word(at, (size_t)(next - at));
+        for (const char *digit = at; is_in_offset && is_number && digit < next; digit++)
+            if (*digit != '0')
+                return true;
+        bool is_sign =
+            *at == '+' || (*at == '-' && (is_past_date || (at > text.data && at[-1] == ' ')));
+        is_in_offset = is_sign || (is_in_offset && (is_number || *at == ':' || *at == ' '));
+        is_past_date |= *at == ':' || (is_number && next - at >= COMPACT_TIME_DIGITS);
+    }
+    return has_name && has_number;
+}
+
 static tb_status fit_time(const tb_sql_column *column, tb_sql_param *param, tb_arena *arena,
                           tb_error *err)
 {
@@ -194,15 +239,18 @@ static tb_status fit_time(const tb_sql_column *column, tb_sql_param *param, tb_a
     if (tb_sql_fraction_digits(text) > column->limit)
         return tb_sql_would_change(text, "be rounded", err);
     /* A column with no zone would ignore the text's. */
-    if (column->storage == TB_SQL_TIMESTAMP)
-        return param->kind == TB_STRING && tb_parse_timestamp(text, &micros)
-                   ? respell(TB_TIMESTAMP, tb_integer(micros), &param->bytes, arena, err)
+    if (column->storage == TB_SQL_TIMESTAMP || column->storage == TB_SQL_ZONED_TIMESTAMP) {
+        if (param->kind == TB_STRING && tb_parse_timestamp(text, &micros))
+            return respell(TB_TIMESTAMP, tb_integer(micros), &param->bytes, arena, err);
+        return column->storage == TB_SQL_TIMESTAMP && param->kind != TB_TIMESTAMP &&
+                       shows_zone(text)
+                   ? tb_sql_would_change(text, "lose its time zone", err)
                    : TB_OK;
+    }
     if (tb_parse_timestamp(text, &micros))
         return tb_sql_would_change(text, "lose its date", err);
-    for (size_t i = 0; column->storage == TB_SQL_TIME && i < text.size; i++)
-        if (text.data[i] == '+' || text.data[i] == '-')
-            return tb_sql_would_change(text, "lose its time zone", err);
+    if (column->storage == TB_SQL_TIME && shows_zone(text))
+        return tb_sql_would_change(text, "lose its time zone", err);
     return TB_OK;
 }
 

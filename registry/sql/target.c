@@ -102,6 +102,10 @@ tb_status tb_sql_target_match(tb_sql_target *target, const char *table, tb_error
                                 "table %s has no column for field '%s'; add one, or "
                                 "select the field away",
                                 target->table.quoted, row->fields[i].name);
+    const tb_sql_driver *driver = target->db.driver;
+    for (uint32_t i = 0; driver->find_labels && i < row->field_count; i++)
+        TB_TRY(driver->find_labels(target->db.connection, &target->table, &target->columns[i],
+                                   arena, err));
     return TB_OK;
 }
 

@@ -55,6 +55,20 @@ static tb_status check_rolls_back(void *connection, const tb_sql_table *table, t
     return status;
 }
 
+static tb_status find_labels(void *connection, const tb_sql_table *table, tb_sql_column *column,
+                             tb_arena *arena, tb_error *err)
+{
+    if (column->code != MYSQL_TYPE_ENUM)
+        return TB_OK;
+    const tb_sql_param params[] = {tb_sql_text(table->schema, TB_STRING),
+                                   tb_sql_text(table->name, TB_STRING),
+                                   tb_sql_text(column->name, TB_STRING)};
+    const tb_sql_statement query = {
+        "SELECT column_type FROM information_schema.columns WHERE " OF_TABLE " AND column_name = ?",
+        params, 3};
+    return tb_mysql_run(connection, query, arena, &column->labels, err);
+}
+
 static tb_status check_upsert_key(void *connection, const tb_sql_table *table,
                                   const char *const *key, size_t key_count, tb_error *err)
 {
@@ -113,6 +127,7 @@ const tb_sql_driver tb_mysql_driver = {
     .write_value = tb_mysql_write_value,
     .adapt_value = tb_mysql_adapt_value,
     .find_schema = find_schema,
+    .find_labels = find_labels,
     .check_rolls_back = check_rolls_back,
     .check_upsert_key = check_upsert_key,
 };

@@ -201,6 +201,21 @@ static tb_status check_json_numbers(const char *json, tb_error *err)
     return TB_OK;
 }
 
+/* Whether `text` is a whole number that a list such as enum('a','1') lacks. */
+static bool is_position(const char *labels, const char *text)
+{
+    const char *digits = text + strspn(text, " \t\n\v\f\r+-");
+    const char *end = digits + strspn(digits, "0123456789");
+    if (end == digits || end[strspn(end, " ")])
+        return false;
+    size_t size = (size_t)(end - text);
+    /* A quote inside a label is doubled, so none is followed by a digit. */
+    for (const char *at = labels; at && (at = strpbrk(at, "(,")); at++)
+        if (at[1] == '\'' && strncmp(at + 2, text, size) == 0 && at[2 + size] == '\'')
+            return false;
+    return true;
+}
+
 tb_status tb_mysql_adapt_value(const tb_sql_column *column, tb_sql_param *param, tb_arena *arena,
                                tb_error *err)
 {
@@ -215,7 +230,8 @@ tb_status tb_mysql_adapt_value(const tb_sql_column *column, tb_sql_param *param,
     if (column->code == MYSQL_TYPE_YEAR && tb_parse_int64(text, &year) && year < FIRST_YEAR &&
         (year || param->kind == TB_STRING))
         return tb_sql_would_change(text, "become another year", err);
-    if (column->code == MYSQL_TYPE_ENUM && param->kind != TB_STRING)
+    if (column->code == MYSQL_TYPE_ENUM &&
+        (param->kind != TB_STRING || is_position(column->labels, text.data)))
         return tb_sql_would_change(text, "be taken for a position in the list of labels", err);
     if (column->code == MYSQL_TYPE_STRING && column->type.kind == TB_BYTES &&
         text.size < (size_t)column->limit)

@@ -31,7 +31,7 @@ static const mapping mappings[] = {
     {"money", TB_DECIMAL, TB_POSTGRES_NUMERIC, TB_SQL_FIXED_POINT, CENT_DIGITS, false, "numeric"},
     {"date", TB_DATE, TB_POSTGRES_DATE, TB_SQL_DATE, 0, true},
     {"timestamp", TB_TIMESTAMP, TB_POSTGRES_TIMESTAMP, TB_SQL_TIMESTAMP, TIME_DIGITS, true},
-    {"timestamptz", TB_TIMESTAMP, TB_POSTGRES_TIMESTAMP, TB_SQL_TIMESTAMP, TIME_DIGITS, true},
+    {"timestamptz", TB_TIMESTAMP, TB_POSTGRES_TIMESTAMP, TB_SQL_ZONED_TIMESTAMP, TIME_DIGITS, true},
     {"bytea", TB_BYTES, TB_POSTGRES_BLOB},
     {"text", TB_STRING, TB_POSTGRES_BLOB, .ordered = true},
     {"varchar", TB_STRING, TB_POSTGRES_BLOB, TB_SQL_TEXT, TB_SQL_UNLIMITED, true},
