@@ -70,6 +70,7 @@ static tb_status avro_read(void *opaque, tb_read *read, tb_error *err)
             .refuses_extra_fields = source->has_all_nested_fields,
             .times = ((const tb_source_options *)read->options)->times,
             .guide = read->notes,
+            .stand_ins = source->stand_ins,
             .calendar = tb_spark_calendar(&header->spark, false),
         };
         TB_TRY(tb_avro_bind_wish(header->schema, &wish, &self->file_arena, err));

@@ -67,7 +67,9 @@ static tb_status match_fields(tb_avro_binder *self, tb_avro_node *record, const 
         if (fields[i] >= 0)
             is_filled[fields[i]] = true;
     }
-    return tb_columns_check(row, slots, names, fields, record->count, self->err);
+    TB_TRY(tb_columns_check(row, slots, names, fields, record->count, self->err));
+    return tb_stand_ins_note_match(self->stand_ins, row, slots, names, fields, record->count,
+                                   self->err);
 }
 
 static tb_status read_default(tb_avro_binder *self, const tb_field *field, const json_t *json,
@@ -328,7 +330,8 @@ tb_status tb_avro_bind_wish(tb_avro_node *record, const tb_avro_wish *wish, tb_a
                             tb_error *err)
 {
     tb_avro_binder self = {
-        wish->rule, wish->refuses_extra_fields, wish->calendar, wish->times, arena, err};
+        wish->rule,     wish->refuses_extra_fields, wish->calendar, wish->times, arena, err,
+        wish->stand_ins};
     json_auto_t *guide =
         wish->guide.size ? json_loadb(wish->guide.data, wish->guide.size, 0, NULL) : NULL;
     if (wish->guide.size && !guide)

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "files/avro/schema.h"
+#include "files/values/stand_ins.h"
 
 typedef struct tb_avro_binder {
     tb_name_rule rule;
@@ -13,6 +14,7 @@ typedef struct tb_avro_binder {
     tb_time_options times;
     tb_arena *arena;
     tb_error *err;
+    tb_stand_ins *stand_ins; /* Optional. */
 } tb_avro_binder;
 
 /* `guide` is the part of one for `target`, or NULL: see guide.h. */

@@ -4,6 +4,7 @@
 #define TB_FILES_AVRO_DECODER_H
 
 #include "files/avro/schema.h"
+#include "files/values/stand_ins.h"
 
 /* Ties the writer's schema to the row type wanted, which it borrows. Fields match by name. One that
  * the writer lacks is null; one that the type lacks is skipped, unless `refuses_extra_fields`. A
@@ -21,6 +22,7 @@ typedef struct tb_avro_wish {
     tb_bytes guide;            /* Optional: see guide.h. */
     tb_calendar calendar;      /* The writer's. */
     tb_time_options times;
+    tb_stand_ins *stand_ins; /* Optional. */
 } tb_avro_wish;
 
 TB_MUST_CHECK tb_status tb_avro_bind_wish(tb_avro_node *record, const tb_avro_wish *wish,

@@ -143,9 +143,12 @@ tb_status tb_csv_bind_columns(tb_csv_reader *self, tb_read *read, tb_error *err)
     self->unnamed_cells = tb_arena_array(arena, layout->width, sizeof *self->unnamed_cells);
     if (!fields || !self->columns || !self->unnamed_cells)
         return tb_error_nomem(err);
-    if (self->options->header)
+    if (self->options->header) {
         TB_TRY(
             tb_columns_check(&read->type, read->slots, layout->names, fields, layout->width, err));
+        TB_TRY(tb_stand_ins_note_match(((tb_source_read *)read)->stand_ins, &read->type,
+                                       read->slots, layout->names, fields, layout->width, err));
+    }
     TB_TRY(list_columns(self, read, fields, err));
     if (self->options->header)
         TB_TRY(check_extra_cells(self, read, fields, err));
@@ -179,7 +182,9 @@ static tb_status read_nested(tb_csv_reader *self, const tb_field *field, tb_byte
     if (!self->decoders && !(self->decoders = calloc(row->field_count, sizeof *self->decoders)))
         return tb_error_nomem(err);
     tb_json_decoder **decoder = &self->decoders[field - row->fields];
-    const tb_json_spec spec = {.type = &field->type, .times = self->options->source.times};
+    const tb_json_spec spec = {.type = &field->type,
+                               .times = self->options->source.times,
+                               .stand_ins = ((tb_source_read *)self->rows.read)->stand_ins};
     if (!*decoder)
         TB_TRY(tb_json_decoder_new(&spec, decoder, err));
     return tb_json_decode(*decoder, json, &self->rows.arena, out, err);

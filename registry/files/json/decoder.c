@@ -157,6 +157,29 @@ static tb_status find_field(decoding *job, tb_json_node *row, const int32_t *slo
     *field = is_repeat && !match.is_exact ? -1 : match.field;
     if (child && *field >= 0)
         child->last_was_exact = match.is_exact;
+    if (child && !match.is_exact && job->decoder->stand_ins &&
+        (!slots || slots[match.field] >= 0)) {
+        child->loose = match;
+        child->loose_object = object;
+        row->has_loose_keys = true;
+    }
+    return TB_OK;
+}
+
+/* Only an object's end tells whether a key stood in for a field's own, or beside it. */
+static tb_status note_loose_keys(decoding *job, tb_json_node *row, uint64_t object)
+{
+    row->has_loose_keys = false;
+    for (uint32_t i = 0; i < row->type->field_count; i++) {
+        tb_json_node *child = &row->children[i];
+        tb_name_use use = child->last_was_exact ? TB_NAME_STOOD_BESIDE : TB_NAME_STOOD_IN;
+        if (child->loose_object != object || child->noted[use] == child->loose.key.data)
+            continue;
+        TB_TRY(tb_stand_ins_note(job->decoder->stand_ins, &row->type->fields[i], child->loose.key,
+                                 use, job->err));
+        if (child->loose.is_remembered)
+            child->noted[use] = child->loose.key.data;
+    }
     return TB_OK;
 }
 
@@ -241,6 +264,8 @@ static tb_status decode_members(decoding *job, tb_json_node *row, const int32_t 
         }
         TB_TRY(tb_json_next(cursor, '}', &has_more, job->err));
     }
+    if (row->has_loose_keys)
+        TB_TRY(note_loose_keys(job, row, object));
     return seen == count ? TB_OK : fill_missing(job, row, object, slots, depth, items);
 }
 

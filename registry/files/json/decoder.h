@@ -5,6 +5,7 @@
 
 #include "files/json/lexer.h"
 #include "files/values/spelling.h"
+#include "files/values/stand_ins.h"
 
 typedef struct tb_json_decoder tb_json_decoder;
 
@@ -18,6 +19,7 @@ typedef struct tb_json_spec {
     bool refuses_extra_keys;
     bool refuses_extra_nested_keys;
     tb_time_options times;
+    tb_stand_ins *stand_ins; /* Without these, the decoder keeps its own. */
 } tb_json_spec;
 
 TB_MUST_CHECK tb_status tb_json_decoder_new(const tb_json_spec *spec, tb_json_decoder **out,

@@ -56,6 +56,7 @@ static tb_status json_read(void *opaque, tb_read *read, tb_error *err)
             .refuses_extra_keys = read->is_complete,
             .refuses_extra_nested_keys = ((tb_source_read *)read)->has_all_nested_fields,
             .times = options->times,
+            .stand_ins = ((tb_source_read *)read)->stand_ins,
         };
         TB_TRY(tb_json_decoder_new(&spec, &self->decoder, err));
     }

@@ -61,9 +61,14 @@ tb_json_match tb_json_match_key(tb_json_decoder *decoder, tb_json_node *row, tb_
     tb_json_match match = {
         key, is_inferred ? find_alike(row, key, tb_keys_alike) : find_by_name(row, key, scratch),
         false};
-    if (row->match_count < row->match_capacity / 2 && key.size <= MAX_REMEMBERED_KEY_BYTES &&
-        (match.key.data = tb_arena_copy(&decoder->arena, key.data, key.size)))
+    bool has_room =
+        row->match_count < row->match_capacity / 2 && key.size <= MAX_REMEMBERED_KEY_BYTES;
+    const char *kept = has_room ? tb_arena_copy(&decoder->arena, key.data, key.size) : NULL;
+    if (kept) {
+        match.key.data = kept;
+        match.is_remembered = true;
         remember(row, match);
+    }
     return match;
 }
 
@@ -104,7 +109,7 @@ static bool build(tb_json_node *node, const tb_type *type, size_t least_matches,
                        !tb_key_index_add(&node->index, child->key, arena)))
             return false;
         if (is_row)
-            remember(node, (tb_json_match){child->key, (int32_t)i, true});
+            remember(node, (tb_json_match){child->key, (int32_t)i, true, true});
         if (!build(child, &type->fields[i].type, NESTED_MATCHES, keys, arena))
             return false;
     }
@@ -123,13 +128,17 @@ tb_status tb_json_decoder_new(const tb_json_spec *spec, tb_json_decoder **out, t
     decoder->style = (spec->is_inferred ? TB_STYLE_GUESSED : 0) | tb_time_style(&spec->times);
     decoder->refuses_extra_keys = spec->refuses_extra_keys;
     decoder->refuses_extra_nested_keys = spec->refuses_extra_nested_keys;
+    if (!spec->is_inferred)
+        decoder->stand_ins = spec->stand_ins ? spec->stand_ins : &decoder->own_stand_ins;
     *out = decoder;
     return TB_OK;
 }
 
 void tb_json_decoder_free(tb_json_decoder *decoder)
 {
-    if (decoder)
-        tb_arena_deinit(&decoder->arena);
+    if (!decoder)
+        return;
+    tb_stand_ins_deinit(&decoder->own_stand_ins);
+    tb_arena_deinit(&decoder->arena);
     free(decoder);
 }

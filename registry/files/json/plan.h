@@ -11,6 +11,7 @@ typedef struct tb_json_match {
     tb_bytes key;
     int32_t field; /* -1 for none. */
     bool is_exact;
+    bool is_remembered; /* So `key` lasts as long as the decoder. */
 } tb_json_match;
 
 typedef struct tb_json_node {
@@ -22,7 +23,8 @@ typedef struct tb_json_node {
     tb_json_match *matches;
     size_t match_capacity;
     size_t match_count;
-    tb_key_index index; /* Of its fields' keys. */
+    tb_key_index index;  /* Of its fields' keys. */
+    bool has_loose_keys; /* Some field may have a `loose_object` that is the one in hand. */
 
     /* For a row's field. */
     tb_bytes key;
@@ -30,6 +32,9 @@ typedef struct tb_json_node {
     uint64_t last_object;
     bool last_was_exact;
     const char *lookalike; /* For tb_json_check_keys: a key that is one slip of the pen away. */
+    tb_json_match loose;   /* The last key that was only like its own, */
+    uint64_t loose_object; /* and where that was. */
+    const char *noted[2];  /* For each tb_name_use, the remembered key that was last noted. */
 } tb_json_node;
 
 struct tb_json_decoder {
@@ -38,6 +43,8 @@ struct tb_json_decoder {
     bool refuses_extra_keys;
     bool refuses_extra_nested_keys;
     uint64_t object_count;
+    tb_stand_ins *stand_ins; /* NULL for an inferred type. */
+    tb_stand_ins own_stand_ins;
     tb_arena arena;
 };
 

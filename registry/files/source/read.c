@@ -4,7 +4,7 @@
 #include "common/planned.h"
 #include "common/utf8.h"
 #include "files/formats.h"
-#include "files/source/steps.h"
+#include "files/source/listing.h"
 #include "files/storage/hive.h"
 #include "files/values/charset.h"
 #include "files/values/names.h"
@@ -12,7 +12,9 @@
 
 enum {
     BATCH_VALUES = 8192,
-    MIN_BATCH_ROWS = 8
+    MIN_BATCH_ROWS = 8,
+    SAMPLE_FILES = 16,
+    SAMPLE_TEXT_BYTES = 256 << 10
 };
 
 typedef struct reader {
@@ -30,6 +32,10 @@ typedef struct reader {
     tb_type file_columns; /* Of one file, once a folder's name has called for them. */
     tb_bad_tally bad;
     tb_buffer last_file; /* Identifies the one that the format read last. */
+    tb_stand_ins stand_ins;
+    bool has_seen_head; /* Of that file. */
+    bool has_sampled_files;
+    bool is_sampling; /* The file in hand is read only for its names. */
 
     /* Of the piece in hand. Adding `shift` to an offset in its file gives one in the range. */
     tb_arena arena;
@@ -44,6 +50,10 @@ typedef struct reader {
 static int64_t claim_until(tb_read *read, int64_t end)
 {
     reader *self = (reader *)read;
+    if (self->is_sampling) {
+        int64_t limit = self->format.flags & TB_FORMAT_TEXT ? SAMPLE_TEXT_BYTES : 0;
+        return end < limit ? end : limit;
+    }
     int64_t wanted = end < self->piece_end ? end : self->piece_end;
     if (wanted > self->claimed_end)
         self->claimed_end = tb_claim_until(self->ctx, wanted + self->shift) - self->shift;
@@ -65,6 +75,8 @@ static tb_status emit(tb_read *read, size_t count, tb_error *err)
     reader *self = (reader *)read;
     if (count == 0)
         return TB_OK;
+    if (self->is_sampling)
+        return tb_error_set(err, TB_UNSUPPORTED, "a sample ends with its first batch");
     self->rows_read += (int64_t)count;
     tb_batch batch = tb_batch_here(self->ctx, self->row_values, count);
     tb_status status = tb_emit_batch(self->ctx, 0, &batch, err);
@@ -89,6 +101,8 @@ tb_status tb_source_reject_rows(tb_read *read, int64_t offset, tb_bytes record, 
                                 bool takes_rest, tb_error *err)
 {
     reader *self = (reader *)read;
+    if (self->is_sampling)
+        return TB_OK;
     const char *error_output = ((const tb_source_options *)read->options)->error_output;
     if (error_output && count_bad(self, record.size, rows, takes_rest, err) != TB_OK)
         error_output = NULL;
@@ -191,6 +205,7 @@ static tb_status read_setup(void *opaque, tb_context *ctx, tb_error *err)
         return tb_error_nomem(err);
     TB_TRY(allocate_rows(self, ctx->host, err));
     self->source.has_all_nested_fields = spec.is_inferred && !options->ignore_extra_columns;
+    self->source.stand_ins = spec.is_inferred ? NULL : &self->stand_ins;
     self->source.places = self->usual_slots;
     return assign_slots(self, ctx, err);
 }
@@ -284,10 +299,12 @@ static bool remember_file(reader *self, const tb_file_entry *file, size_t base_s
                    tb_bytes_equal(tb_buffer_bytes(&identity), tb_buffer_bytes(&self->last_file));
     tb_buffer_deinit(&self->last_file);
     self->last_file = identity;
+    self->has_seen_head = (is_same && self->has_seen_head) || self->read.start == 0;
     return is_same;
 }
 
-static tb_status read_file(reader *self, const tb_file_entry *file, size_t base_size, tb_error *err)
+static tb_status read_file(reader *self, void *format_self, const tb_file_entry *file,
+                           size_t base_size, tb_error *err)
 {
     tb_read *read = &self->read;
     const tb_source_options *options = read->options;
@@ -300,11 +317,62 @@ static tb_status read_file(reader *self, const tb_file_entry *file, size_t base_
     TB_TRY(tb_source_open(&self->storage, options, &self->format, file, &read->input, err));
     tb_status status = TB_OK;
     if (read->input->size >= 0 || claim_file(read)) {
-        read->continues_file = remember_file(self, file, base_size) && read->start > 0;
-        status = self->format.read(self->format_self, read, err);
+        read->continues_file =
+            !self->is_sampling && remember_file(self, file, base_size) && read->start > 0;
+        status = self->format.read(format_self, read, err);
     }
     tb_input_close(read->input);
     read->input = NULL;
+    return status;
+}
+
+/* A fault in a sampled file is for whoever reads that file to report. */
+static tb_status forgive(const reader *self, tb_status status)
+{
+    bool is_files_fault =
+        status == TB_INVALID || status == TB_UNSUPPORTED || status == TB_NOT_FOUND;
+    return is_files_fault && !self->stand_ins.has_conflict ? TB_OK : status;
+}
+
+static tb_status sample_file(reader *self, const tb_file_entry *file, size_t base_size,
+                             tb_error *err)
+{
+    void *format_self = calloc(1, self->format.reader_size + 1);
+    if (!format_self)
+        return tb_error_nomem(err);
+    self->is_sampling = true;
+    self->read.start = 0;
+    tb_status status = forgive(self, read_file(self, format_self, file, base_size, err));
+    self->is_sampling = false;
+    if (self->format.release_reader)
+        self->format.release_reader(format_self);
+    free(format_self);
+    return status == TB_OK ? TB_OK : tb_error_wrap(err, status, "%s", file->path);
+}
+
+/* Other workers may have the part of the data that shows a stand-in to be a column of its own. So
+ * each that meets one also looks at the same sample, from the first file to the last. */
+static tb_status sample_names(reader *self, const tb_file_entry *file, size_t base_size,
+                              tb_error *err)
+{
+    const tb_source_options *options = self->read.options;
+    if (!self->has_seen_head && self->format.flags & TB_FORMAT_TEXT)
+        TB_TRY(sample_file(self, file, base_size, err));
+    self->has_seen_head = true;
+    if (self->has_sampled_files || !options->path)
+        return TB_OK;
+    tb_matches found = {0};
+    tb_status status = forgive(
+        self, tb_source_match(&self->storage, options, &self->format, options->path, &found, err));
+    size_t count = found.files.count < SAMPLE_FILES ? found.files.count : SAMPLE_FILES;
+    for (size_t i = 0; status == TB_OK && i < count; i++) {
+        const tb_file_entry *other =
+            &found.files.items[i ? i * (found.files.count - 1) / (count - 1) : 0];
+        if (other->info.size > 0 && strcmp(other->path, file->path) != 0)
+            status = sample_file(self, other, base_size, err);
+    }
+    tb_file_list_deinit(&found.files);
+    self->has_sampled_files = status == TB_OK;
     return status;
 }
 
@@ -319,7 +387,8 @@ static tb_status read_piece(reader *self, const tb_value *piece, tb_error *err)
         return tb_error_nomem(err);
     self->owns_file = false;
     self->rows_read = self->source.blank_rows = 0;
-    tb_status status = read_file(self, &file, (size_t)piece[TB_PIECE_BASE_SIZE].i64, err);
+    size_t base_size = (size_t)piece[TB_PIECE_BASE_SIZE].i64;
+    tb_status status = read_file(self, self->format_self, &file, base_size, err);
     if (status != TB_OK)
         return self->error_is_placed ? status : tb_error_wrap(err, status, "%s", file.path);
 
@@ -331,7 +400,7 @@ static tb_status read_piece(reader *self, const tb_value *piece, tb_error *err)
         tb_counter_add(self->ctx, "skipped_blank_rows", self->source.blank_rows);
     tb_counter_add(self->ctx, "bytes_read",
                    (end < file.info.size ? end : file.info.size) - self->read.start);
-    return TB_OK;
+    return self->stand_ins.count ? sample_names(self, &file, base_size, err) : TB_OK;
 }
 
 static tb_status read_start_bundle(void *self, tb_context *ctx, tb_error *err)
@@ -385,6 +454,7 @@ static void read_teardown(void *opaque)
     tb_storage_deinit(&self->storage);
     tb_arena_deinit(&self->arena);
     tb_buffer_deinit(&self->last_file);
+    tb_stand_ins_deinit(&self->stand_ins);
 }
 
 const tb_dofn tb_read_dofn = {

@@ -9,6 +9,7 @@
 #include "files/options.h"
 #include "files/values/shape.h"
 #include "files/values/spelling.h"
+#include "files/values/stand_ins.h"
 #include "files/values/types.h"
 
 typedef struct tb_source_options {
@@ -69,7 +70,8 @@ typedef struct tb_source_read {
     int64_t blank_rows; /* The format adds those that it skips. */
     /* As `is_complete`, for the fields inside the columns that are read, also with `columns`. */
     bool has_all_nested_fields;
-    const int32_t *places; /* As `slots`, but also for the fields that the path supplies. */
+    const int32_t *places;   /* As `slots`, but also for the fields that the path supplies. */
+    tb_stand_ins *stand_ins; /* For the format to note its matches in. NULL if inferred. */
 } tb_source_read;
 
 enum {

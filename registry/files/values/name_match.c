@@ -250,6 +250,11 @@ int32_t *tb_columns_match_known(const tb_type *row, const tb_bytes *originals,
     return match(are_known ? TB_NAMES_FOUND : TB_NAMES_GIVEN, row, originals, names, count, arena);
 }
 
+int32_t tb_columns_candidate(int32_t match)
+{
+    return match >= 0 ? match : -2 - match;
+}
+
 tb_status tb_columns_check(const tb_type *row, const int32_t *slots, const tb_bytes *names,
                            const int32_t *fields, size_t count, tb_error *err)
 {

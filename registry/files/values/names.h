@@ -46,6 +46,9 @@ int32_t *tb_columns_match(const tb_type *row, const tb_bytes *names, size_t coun
 int32_t *tb_columns_match_known(const tb_type *row, const tb_bytes *originals,
                                 const tb_bytes *names, size_t count, tb_arena *arena);
 
+/* The field that an entry of such a list fills, or might have but for a doubt; or -1. */
+int32_t tb_columns_candidate(int32_t match);
+
 /* Refuses a match that left a field empty because of such a doubt, unless its entry in `slots`,
  * which may be NULL, is negative. */
 TB_MUST_CHECK tb_status tb_columns_check(const tb_type *row, const int32_t *slots,

@@ -27,6 +27,7 @@ static tb_status match_names(const tb_column_planner *planner, const tb_arrow_sc
     if (!fields)
         return tb_error_nomem(err);
     TB_TRY(tb_columns_check(row->type, slots, names, fields, count, err));
+    TB_TRY(tb_stand_ins_note_match(wish->stand_ins, row->type, slots, names, fields, count, err));
     for (size_t i = 0; i < count; i++) {
         if (fields[i] >= 0)
             row->children[fields[i]].source = (int32_t)i;

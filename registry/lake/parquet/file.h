@@ -6,6 +6,7 @@
 #include <tiebeam/file_format.h>
 
 #include "files/values/shape.h"
+#include "files/values/stand_ins.h"
 #include "lake/prune.h"
 
 typedef struct tb_parquet_file tb_parquet_file;
@@ -36,6 +37,7 @@ typedef struct tb_parquet_wish {
     bool refuses_extra_columns;
     bool refuses_extra_fields; /* In the columns that are read. */
     tb_time_options times;
+    tb_stand_ins *stand_ins; /* Optional. */
 } tb_parquet_wish;
 
 /* Chooses what to read: each field i of the row `wanted` with slots[i] >= 0. One that the file

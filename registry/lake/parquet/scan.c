@@ -59,7 +59,8 @@ static tb_status read_groups(scan *s, tb_error *err)
     TB_TRY(tb_parquet_open(read->input, &s->file, err));
     tb_parquet_wish wish = {source->rule, .refuses_extra_columns = read->is_complete,
                             .refuses_extra_fields = source->has_all_nested_fields,
-                            .times = ((const tb_source_options *)read->options)->times};
+                            .times = ((const tb_source_options *)read->options)->times,
+                            .stand_ins = source->stand_ins};
     TB_TRY(tb_parquet_select(s->file, &source->spelt, read->slots, wish, err));
     TB_TRY(prepare_filter(s, err));
     for (size_t i = 0; i < tb_parquet_group_count(s->file); i++) {

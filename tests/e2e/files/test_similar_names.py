@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from e2e.files.helpers import assert_mentions, read, refusal
+from e2e.files.helpers import assert_mentions, read, refusal, write
 
 FORMATS = ["csv", "json", "avro", "parquet"]
 # The older name, the newer one, and what the older is read as beside it.
@@ -18,7 +18,7 @@ PAIRS = [("_id", "id", "id_2"), ("user-id", "user_id", "user_id_2")]
 def avro_type(value, name):
     if not isinstance(value, dict):
         return "string" if isinstance(value, str) else "long"
-    fields = [{"name": key, "type": avro_type(item, f"{name}R")} for key, item in value.items()]
+    fields = [{"name": key, "type": avro_type(item, name + key)} for key, item in value.items()]
     return {"type": "record", "name": name, "fields": fields}
 
 
@@ -91,6 +91,54 @@ def test_a_schema_that_leaves_two_candidates_is_refused(tmp_path, kind, row, sch
     save(tmp_path / "a", kind, {"n": 1} | row)
     message = refusal(f"read_{kind}", tmp_path, schema=f"n INT, {schema}")
     assert_mentions(message, "unclear whether", f"'{next(iter(row))}'")
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize(("old", "new"), [pair[:2] for pair in PAIRS])
+@pytest.mark.parametrize("files", ["ab", "ba"])
+def test_a_schemas_field_is_not_filled_by_its_twin(tmp_path, kind, old, new, files):
+    schema = f"n INT, {new} STRING"
+    save(tmp_path / files[0], kind, {"n": 1, old: "m1"})
+    assert rows(kind, tmp_path, schema=schema) == [{"n": 1, new: "m1"}]
+    save(tmp_path / files[1], kind, {"n": 2, old: "m2", new: "x"})
+    message = refusal(f"read_{kind}", tmp_path, schema=schema)
+    assert_mentions(message, f"'{old}' would be read as '{new}'")
+
+
+@pytest.mark.parametrize("kind", ["json", "avro", "parquet"])
+def test_a_schemas_nested_field_is_not_filled_by_its_twin(tmp_path, kind):
+    schema = "n INT, s ROW<id STRING>, t ROW<id STRING>"
+    both = {"_id": "m", "id": "x"}
+    save(tmp_path / "a", kind, {"n": 1, "s": {"_id": "m1"}, "t": both})
+    assert rows(kind, tmp_path, schema=schema) == [{"n": 1, "s": {"id": "m1"}, "t": {"id": "x"}}]
+    save(tmp_path / "b", kind, {"n": 2, "s": both, "t": both})
+    assert_mentions(refusal(f"read_{kind}", tmp_path, schema=schema), "'_id' would be read as 'id'")
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("both", [{"_id": "m2", "id": "x"}, {"id": None, "_id": "m2"}])
+def test_json_records_show_a_twin_in_either_order(tmp_path, step, both):
+    path = write(tmp_path / "a.json", "\n".join(map(json.dumps, [{"_id": "m1"}, both][::step])))
+    for options in ({}, {"error_handling": "bad"}):
+        message = refusal("read_json", path, schema="id STRING", **options)
+        assert_mentions(message, "'_id' would be read as 'id'")
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_twin_is_found_in_a_file_that_this_worker_never_reaches(tmp_path, kind):
+    save(tmp_path / "a", kind, {"n": 1, "_id": "m1"})
+    save(tmp_path / "b", kind, {"n": "stops the read", "id": "x"})
+    save(tmp_path / "c", kind, {"n": 2, "_id": "m2", "id": "x"})
+    message = refusal(f"read_{kind}", tmp_path, schema="n INT, id STRING")
+    assert_mentions(message, "'_id' would be read as 'id'")
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_sampling_for_twins_adds_and_loses_no_rows(tmp_path, kind):
+    for n in range(20):
+        save(tmp_path / f"part={n}" / "a", kind, {"n": n, "Unit Price": n + 1})
+    found = rows(kind, tmp_path, schema="n INT, unit_price INT, part INT", bundle_size_bytes=100)
+    assert found == [{"n": n, "unit_price": n + 1, "part": n} for n in range(20)]
 
 
 @pytest.mark.parametrize("kind", FORMATS)

@@ -234,6 +234,15 @@ def test_json_has_standard_spellings_and_counts_from_1970(witness):
     assert "`max_bad_bytes` (20)" in refusal(witness.address, max_bad_bytes=20, **options)
 
 
+def test_a_json_field_is_not_filled_by_its_twin(witness):
+    topic = witness.topic([b'{"_id": "m1"}', b'{"_id": "m2", "id": "x"}'])
+    options = {"topics": topic, "format": "json", "error_handling": "bad"}
+    message = refusal(witness.address, schema="id STRING", **options)
+    assert "'_id' would be read as 'id'" in message
+    found = preview(witness.address, schema='"_id" STRING, id STRING', **options)
+    assert found == [("m1", None), ("m2", "x")]
+
+
 def test_an_empty_input_has_a_summary(runner, witness):
     topic = witness.topic()
     outcome = runner.run(lambda p: p | read(witness, topic, **ALL) | write(witness, topic))

@@ -37,6 +37,14 @@ static void avro_resolved_against_a_readers_schema(void **state)
                               "fields=\"count\".member0 * late[1] AS qty", SALES_TOTALS));
 }
 
+static void json_in_several_files_under_other_spellings(void **state)
+{
+    (void)state;
+    sweep_round_trip(PIPELINE(READ_SALES, "write_json", "path=out/part", "partition_by=shop"),
+                     PIPELINE("read_json", "path=out", "schema=Item STRING, Qty BIGINT", "select",
+                              "fields=Item AS item", "fields=Qty AS qty", SALES_TOTALS));
+}
+
 static void text_over_earlier_output(void **state)
 {
     (void)state;
@@ -56,6 +64,7 @@ int main(void)
         cmocka_unit_test(json),
         cmocka_unit_test(avro),
         cmocka_unit_test(avro_resolved_against_a_readers_schema),
+        cmocka_unit_test(json_in_several_files_under_other_spellings),
         cmocka_unit_test(text_over_earlier_output),
     };
     return run_jobs(tests, NULL);
