@@ -132,7 +132,7 @@ static tb_status check_quoted_lines(const tb_csv_reader *self, tb_bytes text, tb
     if ((!memchr(text.data, '\n', text.size) && !memchr(text.data, '\r', text.size)) ||
         self->layout.width < 2 ||
         tb_csv_count_row_lines(&self->layout.dialect, text, self->layout.width, &lines) < lines ||
-        lines < 2)
+        lines < self->doubted_lines)
         return TB_OK;
     return tb_error_set(err, TB_INVALID,
                         "quotes join %zu lines that each look like a row; set `quote` to \"\" if "
@@ -141,13 +141,14 @@ static tb_status check_quoted_lines(const tb_csv_reader *self, tb_bytes text, tb
 }
 
 static inline tb_status read_row(tb_csv_reader *self, const tb_chunk *chunk, tb_bytes text,
-                                 tb_error *err)
+                                 size_t most_marks, tb_error *err)
 {
     const tb_csv_record *record = &self->record;
     if (record->count != self->layout.width || record->flags & TB_CELL_BROKEN ||
         self->unnamed_count)
         TB_TRY(check_shape(self, chunk, err));
-    if (record->flags && self->doubts_quoted_lines)
+    if (record->flags && self->doubted_lines &&
+        most_marks >= self->doubted_lines * self->layout.width)
         TB_TRY(check_quoted_lines(self, text, err));
     tb_value *row = tb_rows_next(&self->rows);
     const tb_csv_cell *cells = record->cells;
@@ -203,6 +204,7 @@ static tb_status parse_records(void *opaque, const tb_chunk *chunk, size_t owned
     size_t at = 0;
     size_t last = 0;
     for (size_t next; at < owned; last = at, at = next) {
+        const uint32_t *first_mark = mark;
         next = is_plain ? split_by_marks(dialect, chunk, (uint32_t)at, &mark, &self->record)
                         : tb_csv_record_at(dialect, chunk, at, &self->record);
         if (!next)
@@ -214,7 +216,8 @@ static tb_status parse_records(void *opaque, const tb_chunk *chunk, size_t owned
             continue;
         }
         tb_bytes text = tb_bytes_of(chunk->data + at, self->record.end - at);
-        tb_status status = read_row(self, chunk, text, err);
+        tb_status status =
+            read_row(self, chunk, text, is_plain ? (size_t)(mark - first_mark) : text.size, err);
         if (status == TB_OK)
             self->rows.count++;
         else
@@ -240,9 +243,11 @@ static tb_status open_file(tb_csv_reader *self, tb_read *read, tb_error *err)
     tb_arena_reset(&self->file_arena);
     TB_TRY(tb_csv_bind_columns(self, read, err));
     const tb_csv_dialect *dialect = &self->layout.dialect;
-    self->doubts_quoted_lines = dialect->quote != TB_CSV_NONE && !self->options->escape &&
-                                dialect->delimiter.data[0] != ',' &&
-                                dialect->delimiter.data[0] != ';';
+    /* Files with other delimiters are often written with no quoting. */
+    bool is_usually_quoted = dialect->delimiter.data[0] == ',' || dialect->delimiter.data[0] == ';';
+    self->doubted_lines = dialect->quote == TB_CSV_NONE || self->options->escape ? 0
+                          : is_usually_quoted ? TB_MAX_SWALLOWED_ROWS + 2
+                                              : 2;
     self->known_from = 0;
     self->known_record = self->layout.data_start;
     return TB_OK;

@@ -34,8 +34,8 @@ typedef struct tb_csv_reader {
     uint32_t *unnamed_cells; /* They fill no field, and so must be empty. */
     size_t unnamed_count;
     size_t least_cells;
-    bool doubts_quoted_lines; /* Files with this delimiter are often written with no quoting. */
-    bool starts_null[256];    /* Text that begins with another byte is not null. */
+    size_t doubted_lines;  /* The fewest lines like rows that quotes may not join; 0 for any. */
+    bool starts_null[256]; /* Text that begins with another byte is not null. */
     /* Where the last piece left off: the first record that begins at `known_from` or later. */
     int64_t known_record;
     int64_t known_from;

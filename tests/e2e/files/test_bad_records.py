@@ -14,6 +14,7 @@ SWALLOWED = {
     "an open quote": ("read_csv", 'n,t\n1,x\n2,"x\n3,x\n'),
     "a quote that a later one closes": ("read_csv", f'n,t\n1,x\n2,"x\n{ROWS}3,"y"\n'),
     "two quotes in a column of numbers": ("read_csv", f'n,t\n1,x\n"2,x\n{ROWS}3",y\n'),
+    "two quotes in a column of text": ("read_csv", f'n,t\n1,x\n2,"x\n{ROWS}3,12"\n'),
     "a lost brace": ("read_json", "\n".join([OBJECTS[1], OBJECTS[2][:-1], OBJECTS[3]])),
     "one line of objects": ("read_json", '{"n":1}{"n":"}' + '{"n":2}' * 100),
 }
@@ -31,6 +32,19 @@ def test_one_bad_record_may_not_swallow_the_rows_after_it(tmp_path, case):
 def test_a_sound_value_of_many_lines_is_one_row(tmp_path):
     path = write(tmp_path / "a", 'n,t\nx,"' + "a line\n" * 50 + '"\n1,x\n')
     assert read("read_csv", path, max_bad_rows=1, **OPTIONS) == [{"n": 1, "t": "x"}]
+
+
+@pytest.mark.parametrize("delimiter", [",", ";"])
+def test_two_stray_quotes_do_not_make_one_value_of_many_rows(tmp_path, delimiter):
+    path = write(tmp_path / "a", f'n,t\n1,"x\n{ROWS}2,12"\n'.replace(",", delimiter))
+    assert_mentions(refusal("read_csv", path), "quotes join 102 lines")
+    assert len(read("read_csv", path, quote="")) == 102
+    assert len(read("read_csv", path, escape='"')) == 1
+
+
+def test_a_value_may_hold_a_table_as_wide_as_its_own(tmp_path):
+    path = write(tmp_path / "a", f'n,t\n1,"{ROWS}"\n')
+    assert read("read_csv", path) == [{"n": 1, "t": ROWS}]
 
 
 def test_a_stray_quote_in_indented_json_spoils_one_record(tmp_path):
