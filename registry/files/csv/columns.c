@@ -1,4 +1,5 @@
 /* Tying a file's cells to the schema's fields, and reading a cell however it is spelt. */
+#include <ctype.h>
 #include <strings.h>
 
 #include "files/csv/reader.h"
@@ -175,6 +176,17 @@ static bool is_null(const tb_csv_reader *self, tb_bytes text, tb_kind kind, bool
     return tb_is_null_word(text);
 }
 
+/* As 1.10 or 2.120. */
+static bool is_padded_version(tb_bytes text)
+{
+    size_t at = 0;
+    while (at < text.size && isdigit((uint8_t)text.data[at]))
+        at++;
+    return (at + 3 == text.size || at + 4 == text.size) && strchr(".,", text.data[at]) &&
+           text.data[at + 1] != '0' && text.data[text.size - 1] == '0' &&
+           isdigit((uint8_t)text.data[text.size - 2]);
+}
+
 static tb_status read_nested(tb_csv_reader *self, const tb_field *field, tb_bytes json,
                              tb_value *out, tb_error *err)
 {
@@ -215,5 +227,10 @@ tb_status tb_csv_read_cell(tb_csv_reader *self, const tb_csv_column *column, con
         return TB_OK;
     if (tb_kind_is_nested(type->kind))
         return read_nested(self, column->field, text, out, err);
+    if (column->may_be_versions && is_padded_version(text))
+        return tb_error_set(err, TB_INVALID,
+                            "%s would lose a last zero, which no value sampled had and in a "
+                            "version counts; give `schema`, or set `decimal_separator`",
+                            tb_excerpt_of(text).text);
     return tb_spelling_read(type, column->style, text, arena, out, err);
 }

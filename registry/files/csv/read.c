@@ -72,7 +72,8 @@ static inline bool read_quickly(tb_csv_reader *self, tb_csv_column *column, cons
     case TB_INT:
         return tb_quick_integer(text, cell.size, &out->i64) && out->i64 == (int32_t)out->i64;
     case TB_DOUBLE:
-        return tb_quick_double(text, cell.size, &out->f64);
+        return !(column->may_be_versions && text[cell.size - 1] == '0') &&
+               tb_quick_double(text, cell.size, &out->f64);
     case TB_DECIMAL:
         return read_decimal_quickly(&self->rows.arena, &column->field->type, text, cell.size, out);
     case TB_BOOLEAN:

@@ -14,6 +14,7 @@ typedef struct tb_csv_column {
     int32_t slot;
     tb_kind quick_kind; /* 0 when no fast path is safe. */
     tb_style style;
+    bool may_be_versions;
     const tb_field *field;
     tb_date_memo memo;
 } tb_csv_column;

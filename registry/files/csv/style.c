@@ -57,7 +57,9 @@ static tb_status gather(tb_csv_reader *self, gathering *found, tb_error *err)
 tb_status tb_csv_find_styles(tb_csv_reader *self, const tb_read *read, tb_error *err)
 {
     bool has_notes = read->notes.size > 0 && read->notes.data[read->notes.size - 1] == '\0';
-    tb_style sampled = has_notes ? (tb_style)strtoul(read->notes.data, NULL, 10) : 0;
+    char *letters = NULL;
+    tb_style sampled = has_notes ? (tb_style)strtoul(read->notes.data, &letters, 10) : 0;
+    size_t letter_count = letters && *letters == ' ' ? strlen(++letters) : 0;
     gathering found = {.needed = sampled};
     TB_TRY(gather(self, &found, err));
     tb_style shared = tb_csv_shared_style(&self->layout, found.shown, read->is_inferred);
@@ -70,6 +72,8 @@ tb_status tb_csv_find_styles(tb_csv_reader *self, const tb_read *read, tb_error 
         /* As an integer, 12.000 is more likely thousands than a fraction. */
         if (tb_kind_is_integer(column->field->type.kind))
             column->style = tb_style_or(column->style, TB_STYLE_MARKS);
+        size_t field = (size_t)(column->field - read->type.fields);
+        column->may_be_versions = field < letter_count && letters[field] == TB_CSV_NOTE_VERSIONS;
         column->style |= read->is_inferred ? TB_STYLE_GUESSED : 0;
     }
     return TB_OK;

@@ -165,7 +165,7 @@ static tb_status add_file(surveyor *self, size_t index, tb_error *err)
     for (size_t i = 0; i < layout->width; i++)
         self->guesses[i] = (tb_guess){.chosen = tb_csv_chosen_style(self->options)};
     int64_t offset = layout->data_start;
-    const tb_scan scan = {
+    tb_scan scan = {
         .parse = add_records,
         .self = self,
         .end = tb_source_sample_end(self->survey, offset),
@@ -174,6 +174,15 @@ static tb_status add_file(surveyor *self, size_t index, tb_error *err)
         .hint = TB_CSV_LONG_RECORD_HINT,
     };
     TB_TRY(tb_scanner_run(&self->scanner, &scan, &offset, err));
+    /* Sorted dates may not reach a 13th within this file's share of the sample. */
+    bool lacks_order = false;
+    for (size_t i = 0; i < layout->width; i++)
+        lacks_order |= tb_guess_lacks_order(&self->guesses[i]);
+    if (lacks_order && offset >= scan.end && offset - layout->data_start < options->sample_bytes) {
+        if (__builtin_add_overflow(layout->data_start, options->sample_bytes, &scan.end))
+            scan.end = INT64_MAX;
+        TB_TRY(tb_scanner_run(&self->scanner, &scan, &offset, err));
+    }
     return settle_file(self, index, err);
 }
 
@@ -208,7 +217,13 @@ static bool save_notes(const surveyor *self)
 {
     tb_survey *survey = self->survey;
     tb_buffer text = {0};
-    tb_buffer_printf(&text, "%u%c", self->styles, '\0');
+    tb_buffer_printf(&text, "%u ", self->styles);
+    for (uint32_t i = 0; i < survey->type.field_count; i++) {
+        bool is_watched = self->fields[i].type.kind == TB_DOUBLE &&
+                          tb_evidence_may_be_versions(&self->columns[i].evidence);
+        tb_buffer_printf(&text, "%c", is_watched ? TB_CSV_NOTE_VERSIONS : '-');
+    }
+    tb_buffer_printf(&text, "%c", '\0');
     for (uint32_t i = 0; i < survey->type.field_count; i++) {
         tb_bytes name = self->originals[i];
         tb_buffer_printf(&text, "%.*s%c", (int)name.size, name.size ? name.data : "", '\0');
@@ -266,6 +281,7 @@ static tb_status conclude(surveyor *self, tb_error *err)
             !self->columns[i].has_null_words)
             continue;
         self->originals[kept] = self->originals[i];
+        self->columns[kept] = self->columns[i];
         self->fields[kept++] =
             (tb_field){self->fields[i].name, tb_nullable(tb_scalar_type(kind ? kind : TB_STRING))};
     }

@@ -29,6 +29,8 @@ enum {
     HAS_CLOCK = 1 << 18,
     HAS_NANOS = 1 << 19,
     LIKE_DATE = 1 << 20,
+
+    HAS_HUNDREDTHS = 1 << 21, /* 9.05 or 9.00, as prices have and versions seldom do. */
 };
 
 enum {
@@ -130,6 +132,19 @@ static uint32_t reading_signs(tb_bytes text, tb_bytes way)
     return NOT_NOTE | HAS_REAL | (tb_spells_bare_exponent(text) ? LIKE_CODE : LIKE_QUANTITY);
 }
 
+static void tally_decimals(tb_evidence *evidence, uint8_t count, uint8_t padded)
+{
+    if (count > 0 && (!evidence->fewest_decimals || count < evidence->fewest_decimals))
+        evidence->fewest_decimals = count;
+    if (padded > evidence->padded_decimals)
+        evidence->padded_decimals = padded;
+}
+
+static bool mixes_decimals(const tb_evidence *evidence)
+{
+    return evidence->padded_decimals > evidence->fewest_decimals;
+}
+
 /* Programs write a fixed count of decimals, or no zero at the end. So 1.10 beside 1.9 is a sign
  * that the zero counts, as in a version, a diagnosis or a pair of ids. */
 static uint32_t note_decimals(tb_guess *guess, tb_bytes text, tb_bytes way)
@@ -139,12 +154,9 @@ static uint32_t note_decimals(tb_guess *guess, tb_bytes text, tb_bytes way)
     if (text.size != way.size || !isdigit((uint8_t)way.data[0]) || has(way, 'e') ||
         count > MAX_VERSION_DIGITS)
         return NOT_VERSION;
-    if (count > 0 && (!guess->fewest_decimals || count < guess->fewest_decimals))
-        guess->fewest_decimals = (uint8_t)count;
-    if (count > guess->padded_decimals && point[count] == '0' &&
-        memcmp(point + 1, "000", count) != 0)
-        guess->padded_decimals = (uint8_t)count;
-    return 0;
+    bool is_padded = count > 0 && point[count] == '0' && memcmp(point + 1, "000", count) != 0;
+    tally_decimals(&guess->evidence, (uint8_t)count, is_padded ? (uint8_t)count : 0);
+    return count > 1 && point[1] == '0' ? HAS_HUNDREDTHS : 0;
 }
 
 /* No id is negative, begins with a zero, or has points in it. */
@@ -268,13 +280,14 @@ tb_status tb_guess_settle(const tb_guess *guess, tb_style style, tb_evidence *to
     signs |= marks != TB_STYLE_COMMA ? guess->signs_by_mark[0] : 0;
     signs |= marks != TB_STYLE_POINT ? guess->signs_by_mark[1] : 0;
     if (guess->chosen & TB_STYLE_MARKS)
-        signs &= ~(uint32_t)LIKE_LIST;
-    else if (!(signs & NOT_VERSION) && guess->padded_decimals > guess->fewest_decimals)
+        signs = (signs & ~(uint32_t)LIKE_LIST) | NOT_VERSION;
+    if (!(signs & NOT_VERSION) && mixes_decimals(&guess->evidence))
         signs |= HAS_VERSIONS;
     /* Where one file has both yes and true, they may well differ. */
     if (signs & HAS_YES_OR_NO && signs & HAS_TRUE_OR_FALSE)
         signs |= NOT_BOOLEAN;
     total->signs |= signs;
+    tally_decimals(total, guess->evidence.fewest_decimals, guess->evidence.padded_decimals);
     total->digits.kept += guess->evidence.digits.kept;
     total->digits.near_misses += guess->evidence.digits.near_misses;
     total->digits.lost += guess->evidence.digits.lost;
@@ -288,6 +301,24 @@ tb_status tb_guess_settle(const tb_guess *guess, tb_style style, tb_evidence *to
                             err);
 }
 
+/* Between files the same sign is weaker, since two programs may have written them. */
+static bool has_version_form(const tb_evidence *evidence)
+{
+    return !(evidence->signs & (NOT_VERSION | HAS_HUNDREDTHS));
+}
+
+bool tb_evidence_may_be_versions(const tb_evidence *evidence)
+{
+    return has_version_form(evidence) && evidence->fewest_decimals == 1;
+}
+
+bool tb_guess_lacks_order(const tb_guess *guess)
+{
+    tb_kind form = tb_guess_form(guess);
+    return (form == TB_DATE || form == TB_TIMESTAMP) && guess->doubtful[0] &&
+           !((guess->style | guess->chosen) & TB_STYLE_ORDERS);
+}
+
 static const char *doubt_of_numbers(const tb_evidence *evidence)
 {
     uint32_t signs = evidence->signs;
@@ -295,7 +326,7 @@ static const char *doubt_of_numbers(const tb_evidence *evidence)
         return "a DOUBLE would change some of its digits; give `schema` for a DECIMAL or a DOUBLE";
     if (signs & HAS_FOREIGN_MARK || (signs & LIKE_LIST && !(signs & LIKE_QUANTITY)))
         return "its values may be lists or codes; set `decimal_separator` if they are numbers";
-    if (signs & HAS_VERSIONS)
+    if (signs & HAS_VERSIONS || (has_version_form(evidence) && mixes_decimals(evidence)))
         return "it has values like both 1.10 and 1.9, as versions do; set `decimal_separator` if "
                "they are numbers";
     if (!(signs & NOT_NOTE) || (signs & LIKE_CODE && !(signs & LIKE_QUANTITY)))

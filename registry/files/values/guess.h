@@ -10,6 +10,8 @@
 typedef struct tb_evidence {
     uint32_t signs;
     tb_digit_tally digits;
+    uint8_t fewest_decimals;
+    uint8_t padded_decimals; /* The most of any value whose fraction ends in a zero. */
 } tb_evidence;
 
 /* A column in one file, which has a style of its own. Set `chosen`, and leave the rest zero. */
@@ -18,9 +20,7 @@ typedef struct tb_guess {
     tb_style style;  /* Shown by the values that can be read in one way only. */
     tb_evidence evidence;
     uint32_t signs_by_mark[2]; /* If the decimal mark is a point, and if it is a comma. */
-    uint8_t fewest_decimals;
-    uint8_t padded_decimals; /* The most of any value whose fraction ends in a zero. */
-    char doubtful[48];       /* A value that needs a style to be read. */
+    char doubtful[48];         /* A value that needs a style to be read. */
 } tb_guess;
 
 /* `text` is trimmed, and neither empty nor a null. */
@@ -44,6 +44,12 @@ tb_kind tb_evidence_kind(const tb_evidence *evidence);
 
 /* Why a column is STRING although it has the form of another kind; or NULL. */
 const char *tb_evidence_doubt(const tb_evidence *evidence);
+
+/* Whether a DOUBLE column would have been text, had it also held a value such as 1.10. */
+bool tb_evidence_may_be_versions(const tb_evidence *evidence);
+
+/* Whether the column has a date that needs an order, and none that shows one. */
+bool tb_guess_lacks_order(const tb_guess *guess);
 
 /* The style that one value of a known kind shows, if any. If it needs one that it does not show,
  * both bits of that pair are added to `*needed`. */

@@ -48,7 +48,8 @@ bool tb_is_null_word(tb_bytes text)
 
 bool tb_spells_code(tb_bytes text)
 {
-    size_t at = text.size > 0 && (text.data[0] == '-' || text.data[0] == '+');
+    size_t at =
+        text.size > 0 && (text.data[0] == '-' || text.data[0] == '+' || text.data[0] == '(');
     if (at + 1 < text.size && text.data[at] == '0' && isdigit((uint8_t)text.data[at + 1]))
         return true;
     return text.size > 7 && text.data[0] == '+' && !memchr(text.data, '.', text.size) &&

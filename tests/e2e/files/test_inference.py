@@ -38,6 +38,7 @@ TOO_PRECISE = [
         ["12E3", "45E10", "7001"],
         ["81E590003", "7001"],
         ["(1)", "(2)"],
+        ["(007)", "12"],
         ["12345678901234567890123", "1"],
         ["192.168.100.200", "10.100.200.250"],
         ["1.9", "1.10", "2"],
@@ -118,6 +119,29 @@ def test_printed_doubles_are_doubles_though_a_last_digit_be_off(tmp_path):
 def test_a_code_past_the_sample_is_not_converted(tmp_path, first, later):
     path = column(tmp_path, [first, later])
     assert_mentions(refusal("read_csv", path, sample_bytes=1), f"'{later}' is not a")
+
+
+def test_versions_in_different_files_stay_apart(tmp_path):
+    write(tmp_path / "1.csv", "v\n1.1\n1.9\n")
+    write(tmp_path / "2.csv", "v\n1.10\n1.11\n")
+    assert values_of("read_csv", tmp_path) == ["1.1", "1.9", "1.10", "1.11"]
+    write(tmp_path / "2.csv", "v\n1.10\n3.05\n")
+    assert values_of("read_csv", tmp_path) == [1.1, 1.9, 1.1, 3.05]
+
+
+def test_a_version_past_the_sample_keeps_its_zero(tmp_path):
+    path = column(tmp_path, ["1.1", "2.0", "10", "1.10"])
+    assert_mentions(refusal("read_csv", path, sample_bytes=1), "'1.10' would lose a last zero")
+    rows = values_of("read_csv", path, sample_bytes=1, decimal_separator="point")
+    assert rows == [1.1, 2, 10, 1.1]
+    assert values_of("read_csv", column(tmp_path, ["9.25", "9.50"]), sample_bytes=1) == [9.25, 9.5]
+
+
+def test_a_date_beyond_its_files_share_of_the_sample_settles_the_order(tmp_path):
+    for name in "abcd":
+        write(tmp_path / f"{name}.csv", "v\n" + "01/02/2031\n" * 50 + "13/02/2031\n")
+    rows = values_of("read_csv", tmp_path, sample_bytes=1000)
+    assert rows == (["2031-02-01"] * 50 + ["2031-02-13"]) * 4
 
 
 def test_na_is_null_except_in_text(tmp_path):
