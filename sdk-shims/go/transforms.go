@@ -367,6 +367,9 @@ type ReadAvroOptions struct {
 	// as env:NAME or file:PATH.
 	StorageOptions map[string]string `tiebeam:"storage_options"`
 
+	// Reads nulls where the schema seems to misspell a file's field. Default: false.
+	AllowMissingColumns bool `tiebeam:"allow_missing_columns"`
+
 	// Drops columns that the inferred schema lacks. Otherwise they are an error. Default: false.
 	IgnoreExtraColumns bool `tiebeam:"ignore_extra_columns"`
 
@@ -856,6 +859,10 @@ type ReadParquetOptions struct {
 
 	// A SQL condition on the rows. Row groups that cannot meet it are not read.
 	Filter string `tiebeam:"filter"`
+
+	// Reads nulls from a file that has none of the schema's fields, or seems to misspell one. Default:
+	// false.
+	AllowMissingColumns bool `tiebeam:"allow_missing_columns"`
 
 	// Drops columns that the inferred schema lacks. Otherwise they are an error. Default: false.
 	IgnoreExtraColumns bool `tiebeam:"ignore_extra_columns"`

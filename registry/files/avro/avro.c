@@ -71,6 +71,7 @@ static tb_status avro_read(void *opaque, tb_read *read, tb_error *err)
             .times = ((const tb_source_options *)read->options)->times,
             .guide = read->notes,
             .stand_ins = source->stand_ins,
+            .doubts_names = tb_source_doubts_schema(read) && !read->notes.size,
             .calendar = tb_spark_calendar(&header->spark, false),
         };
         TB_TRY(tb_avro_bind_wish(header->schema, &wish, &self->file_arena, err));
@@ -181,6 +182,8 @@ static tb_status expand_read(tb_graph *graph, tb_error *err)
 
 static const tb_option read_table[] = {
     TB_SOURCE_OPTIONS,
+    {TB_OPTION_OF(tb_source_options, allow_missing_columns, TB_OPT_BOOL), .fallback = "false",
+     .doc = "Reads nulls where the schema seems to misspell a file's field."},
     TB_EXTRA_COLUMNS_OPTION,
     TB_TIME_OPTIONS(tb_source_options),
     TB_MAX_RECORD_OPTION("134217728"),

@@ -68,8 +68,11 @@ static tb_status match_fields(tb_avro_binder *self, tb_avro_node *record, const 
             is_filled[fields[i]] = true;
     }
     TB_TRY(tb_columns_check(row, slots, names, fields, record->count, self->err));
-    return tb_stand_ins_note_match(self->stand_ins, row, slots, names, fields, record->count,
-                                   self->err);
+    TB_TRY(tb_stand_ins_note_match(self->stand_ins, row, slots, names, fields, record->count,
+                                   self->err));
+    return self->doubts_names ? tb_columns_check_slips(row, slots, names, fields, record->count,
+                                                       self->arena, self->err)
+                              : TB_OK;
 }
 
 static tb_status read_default(tb_avro_binder *self, const tb_field *field, const json_t *json,
@@ -304,7 +307,7 @@ tb_status tb_avro_bind_node(tb_avro_binder *self, tb_avro_node *node, const tb_t
     if (node->stored.meaning == TB_MEANS_DATE ||
         (node->stored.meaning == TB_MEANS_INSTANT && !node->is_local))
         node->stored.calendar = self->calendar;
-    tb_stored_take_options(&node->stored, target->kind, self->times);
+    tb_stored_take_options(&node->stored, target->kind, self->rule, self->times);
     node->style = tb_time_style(&self->times);
     if (!converts(node, target->kind, self->rule))
         return tb_stored_refuse(&node->stored, target->kind, self->err);
@@ -330,8 +333,15 @@ tb_status tb_avro_bind_wish(tb_avro_node *record, const tb_avro_wish *wish, tb_a
                             tb_error *err)
 {
     tb_avro_binder self = {
-        wish->rule,     wish->refuses_extra_fields, wish->calendar, wish->times, arena, err,
-        wish->stand_ins};
+        .rule = wish->rule,
+        .refuses_extra_fields = wish->refuses_extra_fields,
+        .calendar = wish->calendar,
+        .times = wish->times,
+        .arena = arena,
+        .err = err,
+        .stand_ins = wish->stand_ins,
+        .doubts_names = wish->doubts_names,
+    };
     json_auto_t *guide =
         wish->guide.size ? json_loadb(wish->guide.data, wish->guide.size, 0, NULL) : NULL;
     if (wish->guide.size && !guide)

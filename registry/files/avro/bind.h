@@ -15,6 +15,7 @@ typedef struct tb_avro_binder {
     tb_arena *arena;
     tb_error *err;
     tb_stand_ins *stand_ins; /* Optional. */
+    bool doubts_names;
 } tb_avro_binder;
 
 /* `guide` is the part of one for `target`, or NULL: see guide.h. */

@@ -64,7 +64,7 @@ static tb_status json_read(void *opaque, tb_read *read, tb_error *err)
     TB_TRY(tb_json_records_open(records, read->input, read->options, &start, err));
     if (!records->has_lines && !read->claim_file(read))
         return TB_OK;
-    if (read->start == 0 && !read->is_inferred && !options->allow_missing_columns)
+    if (read->start == 0 && tb_source_doubts_schema(read))
         TB_TRY(tb_json_check_keys(records, read, start, err));
     if (read->start > start)
         TB_TRY(tb_scanner_first_line(&records->scanner, read, &start, err));

@@ -1,13 +1,7 @@
 /* Checking a user's schema against the keys that a file has. */
-#include <ctype.h>
-
 #include "files/json/plan.h"
 #include "files/json/records.h"
-
-enum {
-    /* Shorter names that are one letter apart are as likely to be two names. */
-    MIN_LOOKALIKE_BYTES = 4
-};
+#include "files/values/names.h"
 
 /* A field has been seen once its `last_object` is set. */
 typedef struct checker {
@@ -20,42 +14,13 @@ typedef struct checker {
     tb_arena scratch;
 } checker;
 
-static bool same_letters(const char *a, const char *b, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        if (tolower((uint8_t)a[i]) != tolower((uint8_t)b[i]))
-            return false;
-    return true;
-}
-
-/* Whether two letters are swapped, or one is left out. Another letter in the place of one is no
- * slip: "height" and "weight" are both meant. */
-static bool is_one_slip(tb_bytes a, tb_bytes b)
-{
-    if (a.size < b.size)
-        return is_one_slip(b, a);
-    if (a.size > b.size + 1 || b.size < MIN_LOOKALIKE_BYTES)
-        return false;
-    size_t at = 0;
-    while (at < b.size && same_letters(a.data + at, b.data + at, 1))
-        at++;
-    if (at == a.size || !isalpha((uint8_t)a.data[at]))
-        return false;
-    if (a.size > b.size)
-        return same_letters(a.data + at + 1, b.data + at, b.size - at) &&
-               (at + 1 < a.size || a.data[at] == 's');
-    return at + 1 < a.size && same_letters(a.data + at, b.data + at + 1, 1) &&
-           same_letters(a.data + at + 1, b.data + at, 1) &&
-           same_letters(a.data + at + 2, b.data + at + 2, a.size - at - 2);
-}
-
 static tb_status note_stranger(checker *self, tb_json_node *row, tb_bytes key, tb_error *err)
 {
     if (!self->first_key.text[0])
         self->first_key = tb_excerpt_of(key);
     for (uint32_t i = 0; self->is_in_head && i < row->type->field_count; i++) {
         tb_json_node *field = &row->children[i];
-        if (!field->last_object && !field->lookalike && is_one_slip(field->key, key) &&
+        if (!field->last_object && !field->lookalike && tb_names_one_slip(field->key, key) &&
             !(field->lookalike = tb_arena_strdup(&self->decoder->arena, tb_excerpt_of(key).text)))
             return tb_error_nomem(err);
     }

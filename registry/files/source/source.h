@@ -84,6 +84,12 @@ enum {
 TB_MUST_CHECK tb_status tb_source_reject_rows(tb_read *read, int64_t offset, tb_bytes record,
                                               size_t rows, bool takes_rest, tb_error *err);
 
+/* Whether a file that seems to show a mistake in the user's `schema` is refused. */
+static inline bool tb_source_doubts_schema(const tb_read *read)
+{
+    return !read->is_inferred && !((const tb_source_options *)read->options)->allow_missing_columns;
+}
+
 /* Where a survey stops in a file whose data begins at `start`. */
 static inline int64_t tb_source_sample_end(const tb_survey *survey, int64_t start)
 {

@@ -55,6 +55,14 @@ TB_MUST_CHECK tb_status tb_columns_check(const tb_type *row, const int32_t *slot
                                          const tb_bytes *names, const int32_t *fields, size_t count,
                                          tb_error *err);
 
+/* Whether two names differ by two swapped letters, or by one that is left out. */
+bool tb_names_one_slip(tb_bytes a, tb_bytes b);
+
+/* As tb_columns_check, for a field left empty that is one slip from a name that fills none. */
+TB_MUST_CHECK tb_status tb_columns_check_slips(const tb_type *row, const int32_t *slots,
+                                               const tb_bytes *names, const int32_t *fields,
+                                               size_t count, tb_arena *arena, tb_error *err);
+
 /* For the names of several files, one file after another as `files` says: gives for each the index
  * of the first that is the same column. Spellings that any file has side by side stay apart. */
 size_t *tb_columns_unite(const tb_bytes *names, const size_t *files, size_t count, tb_arena *arena);

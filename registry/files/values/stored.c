@@ -25,12 +25,13 @@ tb_stored tb_stored_decimal(int64_t precision, int32_t scale)
     return stored;
 }
 
-void tb_stored_take_options(tb_stored *stored, tb_kind to, tb_time_options times)
+void tb_stored_take_options(tb_stored *stored, tb_kind to, tb_name_rule rule, tb_time_options times)
 {
     if (times.timestamp_unit && to == TB_TIMESTAMP && tb_kind_is_integer(stored->type.kind))
         *stored = (tb_stored)TB_STORED_INSTANT(
             (int64_t)tb_power_of_ten(3 * ((int32_t)times.timestamp_unit - 1)));
     stored->is_cut_to_micros = times.truncate_timestamps;
+    stored->is_among_instants = rule == TB_NAMES_FOUND;
 }
 
 static bool is_number(tb_kind kind)
@@ -172,7 +173,7 @@ static tb_status from_instant(const tb_conversion *job, tb_int128 ticks, tb_valu
         *out = tb_integer(from->calendar ? tb_legacy_date(days) : days);
         if (job->to->kind == TB_DATE)
             return TB_OK;
-        if (job->to->kind == TB_STRING)
+        if (job->to->kind == TB_STRING && !from->is_among_instants)
             return to_text(job, TB_DATE, *out, out);
     }
     tb_int128 micros = is_date ? (tb_int128)out->i64 * TB_MICROS_PER_DAY

@@ -23,7 +23,8 @@ typedef struct tb_stored {
     int64_t ticks_per_unit; /* Of a second, or of a day for a date; 0 when it is no time. */
     int32_t scale;          /* Of a decimal. */
     tb_calendar calendar;
-    bool is_cut_to_micros; /* Because the user or a table says so. */
+    bool is_cut_to_micros;  /* Because the user or a table says so. */
+    bool is_among_instants; /* A date is then text as other files' timestamps are. */
 } tb_stored;
 
 // clang-format off
@@ -44,7 +45,8 @@ enum {
 tb_stored tb_stored_decimal(int64_t precision, int32_t scale);
 
 /* Applies what the user says of timestamps to something that is to be read as `to`. */
-void tb_stored_take_options(tb_stored *stored, tb_kind to, tb_time_options times);
+void tb_stored_take_options(tb_stored *stored, tb_kind to, tb_name_rule rule,
+                            tb_time_options times);
 
 /* Whether each value is one of kind `to`, or else can be checked as it is read. Only a user's
  * schema, as `rule` tells, has numbers read as text. */

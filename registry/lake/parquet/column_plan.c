@@ -14,6 +14,24 @@ static tb_status match_ids(const tb_arrow_schema *schema, const tb_type *row, tb
     return any_id ? TB_OK : tb_error_set(err, TB_INVALID, "its columns have no field ids");
 }
 
+/* A schema of nothing but folders' columns wants nothing from the file. */
+static tb_status check_any_match(const tb_type *row, const int32_t *slots, const tb_bytes *names,
+                                 const int32_t *fields, size_t count, tb_error *err)
+{
+    bool is_any_wanted = false;
+    for (uint32_t i = 0; i < row->field_count; i++)
+        is_any_wanted |= slots[i] >= 0;
+    for (size_t i = 0; i < count; i++)
+        if (fields[i] >= 0)
+            return TB_OK;
+    if (!is_any_wanted || count == 0)
+        return TB_OK;
+    return tb_error_set(err, TB_INVALID,
+                        "it has none of the fields in `schema`, only others such as '%s'; correct "
+                        "it, or set `allow_missing_columns` to read nulls",
+                        names[0].data);
+}
+
 static tb_status match_names(const tb_column_planner *planner, const tb_arrow_schema *schema,
                              const int32_t *slots, tb_column *row, tb_error *err)
 {
@@ -28,6 +46,10 @@ static tb_status match_names(const tb_column_planner *planner, const tb_arrow_sc
         return tb_error_nomem(err);
     TB_TRY(tb_columns_check(row->type, slots, names, fields, count, err));
     TB_TRY(tb_stand_ins_note_match(wish->stand_ins, row->type, slots, names, fields, count, err));
+    if (wish->doubts_names)
+        TB_TRY(tb_columns_check_slips(row->type, slots, names, fields, count, planner->arena, err));
+    if (wish->doubts_names && slots)
+        TB_TRY(check_any_match(row->type, slots, names, fields, count, err));
     for (size_t i = 0; i < count; i++) {
         if (fields[i] >= 0)
             row->children[fields[i]].source = (int32_t)i;
@@ -88,7 +110,7 @@ tb_status tb_column_plan(const tb_column_planner *planner, const tb_arrow_schema
                        schema->format[strlen("tsu:")] == '\0' && planner->spark.version >= 304;
     if ((stored->meaning == TB_MEANS_DATE || stored->meaning == TB_MEANS_INSTANT) && !is_zoneless)
         stored->calendar = tb_spark_calendar(&planner->spark, out->layout.form == TB_ARROW_INT96);
-    tb_stored_take_options(stored, out->type->kind, planner->wish.times);
+    tb_stored_take_options(stored, out->type->kind, planner->wish.rule, planner->wish.times);
     if (planner->wish.rule == TB_NAMES_STRICT)
         defer_to_table(stored, out->type);
     if (out->layout.form == TB_ARROW_NULL)

@@ -38,6 +38,7 @@ typedef struct tb_parquet_wish {
     bool refuses_extra_fields; /* In the columns that are read. */
     tb_time_options times;
     tb_stand_ins *stand_ins; /* Optional. */
+    bool doubts_names; /* Refuses a file that has none of them, or one that seems misspelt. */
 } tb_parquet_wish;
 
 /* Chooses what to read: each field i of the row `wanted` with slots[i] >= 0. One that the file

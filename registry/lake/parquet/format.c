@@ -61,6 +61,9 @@ static const tb_option read_options[] = {
     TB_SOURCE_OPTIONS,
     {TB_OPTION_OF(tb_source_options, filter, TB_OPT_STRING),
      .doc = "A SQL condition on the rows. Row groups that cannot meet it are not read."},
+    {TB_OPTION_OF(tb_source_options, allow_missing_columns, TB_OPT_BOOL), .fallback = "false",
+     .doc =
+         "Reads nulls from a file that has none of the schema's fields, or seems to misspell one."},
     TB_EXTRA_COLUMNS_OPTION,
     TB_TIME_OPTIONS(tb_source_options),
     {NULL},

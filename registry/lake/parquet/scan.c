@@ -59,6 +59,7 @@ static tb_status read_groups(scan *s, tb_error *err)
     TB_TRY(tb_parquet_open(read->input, &s->file, err));
     tb_parquet_wish wish = {source->rule, .refuses_extra_columns = read->is_complete,
                             .refuses_extra_fields = source->has_all_nested_fields,
+                            .doubts_names = tb_source_doubts_schema(read),
                             .times = ((const tb_source_options *)read->options)->times,
                             .stand_ins = source->stand_ins};
     TB_TRY(tb_parquet_select(s->file, &source->spelt, read->slots, wish, err));

@@ -419,6 +419,8 @@ class ReadAvro(_Transform):
             bytes than this.
         storage_options: Settings for the file system of a URL, such as its endpoint and keys. A
             secret: it may be given as env:NAME or file:PATH.
+        allow_missing_columns: Reads nulls where the schema seems to misspell a file's field.
+            Default: false.
         ignore_extra_columns: Drops columns that the inferred schema lacks. Otherwise they are an
             error. Default: false.
         timestamp_unit: What a number counts since 1970, where the schema has a TIMESTAMP. One of:
@@ -445,6 +447,7 @@ class ReadAvro(_Transform):
         max_bad_rows: int | None = None,
         max_bad_bytes: int | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
+        allow_missing_columns: bool | None = None,
         ignore_extra_columns: bool | None = None,
         timestamp_unit: typing.Literal["none", "seconds", "milliseconds", "microseconds", "nanoseconds"] | None = None,
         truncate_timestamps: bool | None = None,
@@ -466,6 +469,7 @@ class ReadAvro(_Transform):
             "max_bad_rows": max_bad_rows,
             "max_bad_bytes": max_bad_bytes,
             "storage_options": storage_options,
+            "allow_missing_columns": allow_missing_columns,
             "ignore_extra_columns": ignore_extra_columns,
             "timestamp_unit": timestamp_unit,
             "truncate_timestamps": truncate_timestamps,
@@ -943,6 +947,8 @@ class ReadParquet(_Transform):
         storage_options: Settings for the file system of a URL, such as its endpoint and keys. A
             secret: it may be given as env:NAME or file:PATH.
         filter: A SQL condition on the rows. Row groups that cannot meet it are not read.
+        allow_missing_columns: Reads nulls from a file that has none of the schema's fields, or
+            seems to misspell one. Default: false.
         ignore_extra_columns: Drops columns that the inferred schema lacks. Otherwise they are an
             error. Default: false.
         timestamp_unit: What a number counts since 1970, where the schema has a TIMESTAMP. One of:
@@ -969,6 +975,7 @@ class ReadParquet(_Transform):
         max_bad_bytes: int | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
         filter: str | None = None,
+        allow_missing_columns: bool | None = None,
         ignore_extra_columns: bool | None = None,
         timestamp_unit: typing.Literal["none", "seconds", "milliseconds", "microseconds", "nanoseconds"] | None = None,
         truncate_timestamps: bool | None = None,
@@ -990,6 +997,7 @@ class ReadParquet(_Transform):
             "max_bad_bytes": max_bad_bytes,
             "storage_options": storage_options,
             "filter": filter,
+            "allow_missing_columns": allow_missing_columns,
             "ignore_extra_columns": ignore_extra_columns,
             "timestamp_unit": timestamp_unit,
             "truncate_timestamps": truncate_timestamps,

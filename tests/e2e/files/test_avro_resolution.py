@@ -284,3 +284,15 @@ def test_a_long_chain_of_records_is_skipped_or_refused(tmp_path, links):
         assert read("read_avro", path, columns="id") == [{"id": 1}]
     else:
         assert "contains itself over" in refusal("read_avro", path, columns="id")
+
+
+def test_a_misspelt_field_does_not_read_as_nulls(tmp_path):
+    fields = [{"name": name, "type": "int"} for name in ("n", "amount")]
+    with (tmp_path / "a.avro").open("wb") as out:
+        fastavro.writer(
+            out, {"type": "record", "name": "R", "fields": fields}, [{"n": 1, "amount": 2}]
+        )
+    options = {"schema": "n INT, amuont INT"}
+    assert_mentions(refusal("read_avro", tmp_path, **options), "'amuont', but has 'amount'")
+    rows = read("read_avro", tmp_path, allow_missing_columns=True, **options)
+    assert rows == [{"n": 1, "amuont": None}]

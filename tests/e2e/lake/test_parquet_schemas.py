@@ -164,6 +164,26 @@ def test_nanoseconds_are_kept_as_text_or_refused(tmp_path, int96):
     assert {"v": "1969-12-31 23:59:59.999999"} in rows
 
 
+def test_a_date_reads_as_midnight_does_beside_nanoseconds(tmp_path):
+    save(tmp_path, pa.array([0], pa.date32()), pa.array([0, 1], pa.timestamp("ns")))
+    assert values(tmp_path)[:2] == ["1970-01-01 00:00:00"] * 2
+    assert values(tmp_path, "schema=v STRING")[0] == "1970-01-01"
+
+
+@pytest.mark.parametrize(
+    ("schema", "cause"),
+    [
+        ("total BIGINT", "none of the fields"),
+        ("n BIGINT, v STRUCT<amuont BIGINT>", "no field 'amuont', but has 'amount'"),
+    ],
+)
+def test_a_mistake_in_the_schema_does_not_read_as_nulls(tmp_path, schema, cause):
+    save(tmp_path, [{"amount": 1}])
+    assert_mentions(refusal("read_parquet", tmp_path, schema=schema), cause)
+    assert len(read("read_parquet", tmp_path, schema=schema, allow_missing_columns=True)) == 1
+    assert read("read_parquet", tmp_path, schema="n INT, later INT") == [{"n": 0, "later": None}]
+
+
 def test_integers_are_timestamps_when_their_unit_is_given(tmp_path):
     save(tmp_path, [1500], pa.array([2**31], pa.uint32()), pa.array([1], pa.timestamp("us")))
     assert values(tmp_path, "schema=v TIMESTAMP", "timestamp_unit=seconds") == [

@@ -133,6 +133,13 @@ public final class ReadAvro extends TiebeamTransform<PInput, ReadAvro> {
   }
 
   /**
+   * Reads nulls where the schema seems to misspell a file's field. Default: false.
+   */
+  public ReadAvro withAllowMissingColumns(boolean allowMissingColumns) {
+    return withOption("allow_missing_columns", allowMissingColumns);
+  }
+
+  /**
    * Drops columns that the inferred schema lacks. Otherwise they are an error. Default: false.
    */
   public ReadAvro withIgnoreExtraColumns(boolean ignoreExtraColumns) {

@@ -140,6 +140,14 @@ public final class ReadParquet extends TiebeamTransform<PInput, ReadParquet> {
   }
 
   /**
+   * Reads nulls from a file that has none of the schema's fields, or seems to misspell one.
+   * Default: false.
+   */
+  public ReadParquet withAllowMissingColumns(boolean allowMissingColumns) {
+    return withOption("allow_missing_columns", allowMissingColumns);
+  }
+
+  /**
    * Drops columns that the inferred schema lacks. Otherwise they are an error. Default: false.
    */
   public ReadParquet withIgnoreExtraColumns(boolean ignoreExtraColumns) {
