@@ -307,6 +307,7 @@ tb_status tb_csv_survey(tb_survey *survey, tb_error *err)
         self.record.cells && self.fields && self.originals && self.columns && self.guesses
             ? TB_OK
             : tb_error_nomem(err);
+    tb_source_sample_small_files(survey);
     for (size_t i = 0; status == TB_OK && i < survey->file_count; i++)
         status = add_file(&self, i, err);
     if (status == TB_OK)

@@ -277,6 +277,7 @@ tb_status tb_json_survey(tb_survey *survey, tb_error *err)
 {
     surveyor self = {.options = survey->options};
     tb_json_records records = {.take = take_record, .self = &self};
+    tb_source_sample_small_files(survey);
     tb_status status = survey_with(&self, &records, survey, err);
     tb_json_records_deinit(&records);
     tb_buffer_deinit(&self.keys);

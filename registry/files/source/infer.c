@@ -9,7 +9,6 @@
 #include "files/values/types.h"
 
 enum {
-    SAMPLE_FILES = 8,
     SAMPLE_LOCAL_SCHEMAS = 2000,
     SAMPLE_REMOTE_SCHEMAS = 128, /* Each takes a few requests, one after another. */
     MAX_FOLDER_COLUMNS = 32
@@ -53,6 +52,21 @@ void tb_source_sample_widely(tb_survey *survey)
     size_t most = files->count && strstr(files->items[0].path, "://") ? SAMPLE_REMOTE_SCHEMAS
                                                                       : SAMPLE_LOCAL_SCHEMAS;
     survey->file_count = files->count < most ? files->count : most;
+}
+
+void tb_source_sample_small_files(tb_survey *survey)
+{
+    const tb_file_list *files = &((inference *)survey)->files;
+    int64_t largest = 1;
+    for (size_t i = 0; i < files->count; i++)
+        largest = files->items[i].info.size > largest ? files->items[i].info.size : largest;
+    const tb_source_options *options = survey->options;
+    size_t fitting = (size_t)(options->sample_bytes / largest);
+    /* Rare columns are not sought for one who would ignore them. */
+    if (fitting <= survey->file_count || options->ignore_extra_columns)
+        return;
+    tb_source_sample_widely(survey);
+    survey->file_count = fitting < survey->file_count ? fitting : survey->file_count;
 }
 
 /* Gives the survey `type`, which is under the files' own names. */
@@ -172,7 +186,7 @@ static tb_status infer(inference *self, const tb_source_options *options, tb_err
     if (self->files.count == 0)
         return tb_error_set(err, TB_NOT_FOUND, "no file matches %s", options->path);
 
-    survey->file_count = self->files.count < SAMPLE_FILES ? self->files.count : SAMPLE_FILES;
+    survey->file_count = self->files.count < TB_SAMPLE_FILES ? self->files.count : TB_SAMPLE_FILES;
     self->source.path = self->files.items[0].path;
     tb_status status = self->format->survey(survey, err);
     if (status != TB_OK)

@@ -58,6 +58,9 @@ typedef struct tb_source_survey {
 /* For a format whose schemas lie apart from the rows, and so are cheap: raises `file_count`. */
 void tb_source_sample_widely(tb_survey *survey);
 
+/* For one that samples rows: raises it to as many files as `sample_bytes` holds whole. */
+void tb_source_sample_small_files(tb_survey *survey);
+
 /* Sets the survey's type, spellings and refusals from a merged row. */
 TB_MUST_CHECK tb_status tb_source_conclude(tb_survey *survey, const tb_shape *merged,
                                            tb_arena *arena, tb_error *err);
@@ -76,7 +79,9 @@ typedef struct tb_source_read {
 
 enum {
     /* The most rows that one bad record may take with it, unless the user sets a limit. */
-    TB_MAX_SWALLOWED_ROWS = 10
+    TB_MAX_SWALLOWED_ROWS = 10,
+    /* The files that a survey opens at the least, and that share `sample_bytes`. */
+    TB_SAMPLE_FILES = 8
 };
 
 /* As `read->reject`, for a record that a stray quote or bracket has run on through `rows` rows, its
@@ -93,8 +98,9 @@ static inline bool tb_source_doubts_schema(const tb_read *read)
 /* Where a survey stops in a file whose data begins at `start`. */
 static inline int64_t tb_source_sample_end(const tb_survey *survey, int64_t start)
 {
-    int64_t share =
-        ((const tb_source_options *)survey->options)->sample_bytes / (int64_t)survey->file_count;
+    int64_t shares =
+        survey->file_count < TB_SAMPLE_FILES ? (int64_t)survey->file_count : TB_SAMPLE_FILES;
+    int64_t share = ((const tb_source_options *)survey->options)->sample_bytes / shares;
     return share >= INT64_MAX - start ? INT64_MAX : start + share + (share == 0);
 }
 

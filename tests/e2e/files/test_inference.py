@@ -144,6 +144,20 @@ def test_a_date_beyond_its_files_share_of_the_sample_settles_the_order(tmp_path)
     assert rows == (["2031-02-01"] * 50 + ["2031-02-13"]) * 4
 
 
+@pytest.mark.parametrize(
+    ("transform", "usual", "rare", "options"),
+    [
+        ("read_csv", "n\n1\n", "n,v\n1,x\n", {"allow_missing_columns": True}),
+        ("read_json", '{"n":1}', '{"n":1,"v":"x"}', {}),
+    ],
+)
+def test_a_column_of_one_small_file_among_many_is_found(tmp_path, transform, usual, rare, options):
+    for number in range(30):
+        write(tmp_path / f"{number:02}", rare if number == 14 else usual)
+    assert [value for value in values_of(transform, tmp_path, **options) if value] == ["x"]
+    assert read(transform, tmp_path, ignore_extra_columns=True) == [{"n": 1}] * 30
+
+
 def test_na_is_null_except_in_text(tmp_path):
     path = write(tmp_path / "a.csv", 'v,n\nNA,NA\nNone,1\n"",None\n,3\nNULL,4\n"NULL",5\n')
     assert values_of("read_csv", path) == ["NA", "None", "", None, None, "NULL"]
