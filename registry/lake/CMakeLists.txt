@@ -1,3 +1,4 @@
+# One connector, lake.so, holds the three folders that share Arrow.
 find_path(ROARING_INCLUDE_DIR roaring/roaring.h)
 find_library(ROARING_LIBRARY roaring)
 if(NOT ROARING_INCLUDE_DIR OR NOT ROARING_LIBRARY)
@@ -5,11 +6,10 @@ if(NOT ROARING_INCLUDE_DIR OR NOT ROARING_LIBRARY)
   return()
 endif()
 
-find_package(ZLIB REQUIRED)
-tiebeam_connector(lake tb_common tb_expr tb_files tb_blocks tb_streams PkgConfig::JANSSON ${ROARING_LIBRARY}
-                  PkgConfig::CRYPTO ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
-target_include_directories(tb_lake SYSTEM PUBLIC ${ROARING_INCLUDE_DIR})
-
-# The adapter is a shared object of its own, so that Arrow is loaded only when a job needs it.
-set_source_files_properties(arrow/http.c PROPERTIES HEADER_FILE_ONLY ON)
-add_subdirectory(arrow)
+foreach(part parquet objects delta)
+  add_subdirectory(../${part} ${part})
+endforeach()
+tiebeam_connector(lake tb_parquet tb_objects tb_delta)
+if(TARGET arrow_adapter)
+  add_dependencies(lake arrow_adapter)
+endif()

@@ -1,6 +1,6 @@
-#include "lake/delta/transforms.h"
-#include "lake/objects/objects.h"
-#include "lake/parquet/format.h"
+#include "delta/transforms.h"
+#include "objects/objects.h"
+#include "parquet/format.h"
 
 static const tb_transform *const transforms[] = {
     &tb_read_parquet,  &tb_write_parquet, &tb_read_delta,

@@ -5,10 +5,10 @@
 #include <zlib.h>
 
 #include "common/arena_printf.h"
+#include "delta/deletion_vector.h"
+#include "delta/partition.h"
+#include "delta/stats_bounds.h"
 #include "files/rig.h"
-#include "lake/delta/deletion_vector.h"
-#include "lake/delta/partition.h"
-#include "lake/delta/stats_bounds.h"
 #include "support/reading.h"
 #include "support/values.h"
 

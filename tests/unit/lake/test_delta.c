@@ -1,10 +1,10 @@
 /* The parts of Delta Lake support that need no files. */
 #include <math.h>
 
-#include "lake/delta/deletion_vector.h"
-#include "lake/delta/partition.h"
-#include "lake/delta/properties.h"
-#include "lake/delta/stats.h"
+#include "delta/deletion_vector.h"
+#include "delta/partition.h"
+#include "delta/properties.h"
+#include "delta/stats.h"
 #include "unit.h"
 
 static json_t *parsed(const char *text)

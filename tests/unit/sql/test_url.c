@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "sql/database.h"
+#include "database/database.h"
 
 static void every_part_is_decoded(void **state)
 {

@@ -1,0 +1,13 @@
+/* Reading the statistics of an add action, whoever wrote them. Types are those of the physical
+ * view. */
+#ifndef TB_DELTA_STATS_BOUNDS_H
+#define TB_DELTA_STATS_BOUNDS_H
+
+#include "common/json.h"
+#include "parquet/prune.h"
+
+/* What parsed statistics, perhaps NULL, say of a column, allowing for all that writers round off.
+ * The values point into `stats` and `arena`. */
+tb_bounds tb_delta_stats_bounds(const json_t *stats, const tb_field *field, tb_arena *arena);
+
+#endif

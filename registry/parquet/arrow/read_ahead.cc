@@ -1,0 +1,106 @@
+#include "parquet/arrow/read_ahead.hh"
+
+#include <utility>
+
+#include <arrow/util/byte_size.h>
+
+#include "parquet/arrow/bridge.hh"
+
+using arrow::Status;
+
+namespace
+{
+
+constexpr size_t most_batches = 16;
+constexpr int64_t most_bytes = 16 << 20;
+
+} // namespace
+
+void ReadAhead::start(arrow::RecordBatchReader &source)
+{
+    stopping = ended = false;
+    started = true;
+    try {
+        decoder = std::thread([this, &source] { decode(source); });
+    } catch (const std::exception &) {
+        started = false; // With no thread to spare, the owner decodes.
+    }
+}
+
+void ReadAhead::stop()
+{
+    if (!started)
+        return;
+    {
+        std::lock_guard lock(mutex);
+        stopping = true;
+    }
+    wakes_decoder.notify_one();
+    decoder.join();
+    started = false;
+    ready.clear();
+    ready_bytes = 0;
+}
+
+bool ReadAhead::is_full() const
+{
+    return ready.size() >= most_batches || ready_bytes >= most_bytes;
+}
+
+void ReadAhead::decode(arrow::RecordBatchReader &source)
+{
+    Status status = catching([&] {
+        for (;;) {
+            ARROW_ASSIGN_OR_RAISE(Batch batch, source.Next());
+            if (!batch)
+                return Status::OK();
+            int64_t bytes = arrow::util::TotalBufferSize(*batch);
+            std::unique_lock lock(mutex);
+            ready.push_back({std::move(batch), bytes});
+            ready_bytes += bytes;
+            wakes_owner.notify_one();
+            wakes_decoder.wait(lock, [this] { return stopping || !is_full(); });
+            if (stopping)
+                return Status::OK();
+        }
+    });
+    std::lock_guard lock(mutex);
+    ended = true;
+    end_status = std::move(status);
+    wakes_owner.notify_one();
+}
+
+Status ReadAhead::on_owner(const std::function<Status()> &read)
+{
+    if (!started)
+        return read();
+    std::unique_lock lock(mutex);
+    wanted_read = &read;
+    wakes_owner.notify_one();
+    wakes_decoder.wait(lock, [this] { return stopping || !wanted_read; });
+    return std::exchange(wanted_read, nullptr) ? Status::Cancelled("the reader stopped")
+                                               : read_status;
+}
+
+arrow::Result<ReadAhead::Batch> ReadAhead::next()
+{
+    std::unique_lock lock(mutex);
+    do {
+        wakes_owner.wait(lock, [this] { return wanted_read || ended || !ready.empty(); });
+        if (wanted_read) {
+            read_status = catching(*std::exchange(wanted_read, nullptr));
+            wakes_decoder.notify_one();
+        }
+    } while (ready.empty() && !ended);
+    if (ready.empty()) {
+        ARROW_RETURN_NOT_OK(end_status);
+        return nullptr;
+    }
+    Decoded first = std::move(ready.front());
+    ready.pop_front();
+    ready_bytes -= first.bytes;
+    // Waking the decoder for every batch would cost a system call each.
+    if (ready.size() <= most_batches / 2)
+        wakes_decoder.notify_one();
+    return std::move(first.batch);
+}

@@ -1,0 +1,339 @@
+#include "parquet/builder.h"
+
+static const struct {
+    const char *format;
+    size_t width;
+} forms[] = {
+    [TB_BOOLEAN] = {"b"},   [TB_TINYINT] = {"c", 1}, [TB_SMALLINT] = {"s", 2},
+    [TB_INT] = {"i", 4},    [TB_BIGINT] = {"l", 8},  [TB_FLOAT] = {"f", 4},
+    [TB_DOUBLE] = {"g", 8}, [TB_DECIMAL] = {"", 16}, [TB_STRING] = {"u"},
+    [TB_BYTES] = {"z"},     [TB_DATE] = {"tdD", 4},  [TB_TIMESTAMP] = {"tsu:UTC", 8},
+    [TB_ARRAY] = {"+l"},    [TB_MAP] = {"+m"},       [TB_ROW] = {"+s"},
+};
+
+static void release_schema(tb_arrow_schema *schema)
+{
+    schema->release = NULL;
+}
+
+static void release_array(tb_arrow_array *array)
+{
+    array->release = NULL;
+}
+
+static bool has_offsets(tb_kind kind)
+{
+    return kind == TB_STRING || kind == TB_BYTES || kind == TB_ARRAY || kind == TB_MAP;
+}
+
+static tb_status init(tb_builder *builder, const char *name, const tb_type *type,
+                      const tb_parquet_layout *layout, tb_arena *arena, tb_error *err);
+
+/* A map has one child, a struct of a key and a value. */
+static tb_status init_entries(tb_builder *map, const tb_parquet_layout *layout, tb_arena *arena,
+                              tb_error *err)
+{
+    tb_type *entry = tb_arena_alloc(arena, sizeof *entry);
+    if (!entry)
+        return tb_error_nomem(err);
+    *entry = tb_nested_type(TB_KV, map->type->fields, 2);
+    TB_TRY(init(map->children, "key_value", entry, layout, arena, err));
+    map->children->children[0].schema.flags = 0;
+    return TB_OK;
+}
+
+static tb_status init_children(tb_builder *builder, const tb_parquet_layout *layout,
+                               tb_arena *arena, tb_error *err)
+{
+    const tb_type *type = builder->type;
+    size_t count = type->kind == TB_MAP ? 1 : type->field_count;
+    builder->children = tb_arena_array(arena, count, sizeof *builder->children);
+    builder->schema.children = tb_arena_array(arena, count, sizeof(void *));
+    builder->array.children = tb_arena_array(arena, count, sizeof(void *));
+    if (!builder->children || !builder->schema.children || !builder->array.children)
+        return tb_error_nomem(err);
+    builder->schema.n_children = builder->array.n_children = (int64_t)count;
+    for (size_t i = 0; i < count; i++) {
+        builder->schema.children[i] = &builder->children[i].schema;
+        builder->array.children[i] = &builder->children[i].array;
+        const char *name = type->kind == TB_ROW     ? type->fields[i].name
+                           : type->kind == TB_ARRAY ? "element"
+                           : i                      ? "value"
+                                                    : "key";
+        TB_TRY(type->kind == TB_MAP
+                   ? init_entries(builder, layout, arena, err)
+                   : init(&builder->children[i], name, &type->fields[i].type, layout, arena, err));
+    }
+    return TB_OK;
+}
+
+static tb_status init(tb_builder *builder, const char *name, const tb_type *type,
+                      const tb_parquet_layout *layout, tb_arena *arena, tb_error *err)
+{
+    tb_kind kind = type->kind == TB_KV ? TB_ROW : type->kind;
+    *builder = (tb_builder){type, .width = forms[kind].width};
+    builder->schema = (tb_arrow_schema){forms[kind].format, name,
+                                        .flags = type->nullable ? ARROW_FLAG_NULLABLE : 0,
+                                        .release = release_schema};
+    if (kind == TB_TIMESTAMP && layout->is_zoneless && layout->is_zoneless(layout->target, type))
+        builder->schema.format = "tsu:";
+    if (kind == TB_DECIMAL && !type->precision)
+        return tb_error_set(
+            err, TB_INVALID,
+            "Parquet needs a precision for the decimal '%s'; cast it to DECIMAL(p,s)", name);
+    if (kind == TB_DECIMAL) {
+        snprintf(builder->format, sizeof builder->format, "d:%u,%u", type->precision, type->scale);
+        builder->schema.format = builder->format;
+    }
+    if (kind == TB_ROW && !type->field_count)
+        return tb_error_set(err, TB_UNSUPPORTED,
+                            "Parquet cannot hold '%s', a struct with no fields", name);
+    return tb_kind_is_nested(kind) ? init_children(builder, layout, arena, err) : TB_OK;
+}
+
+tb_status tb_builder_init(tb_builder *builder, const tb_parquet_layout *layout, tb_arena *arena,
+                          tb_error *err)
+{
+    return init(builder, "row", &layout->row, layout, arena, err);
+}
+
+void tb_builder_deinit(tb_builder *builder)
+{
+    for (int64_t i = 0; i < builder->array.n_children; i++)
+        tb_builder_deinit(&builder->children[i]);
+    tb_buffer_deinit(&builder->validity);
+    tb_buffer_deinit(&builder->offsets);
+    tb_buffer_deinit(&builder->data);
+}
+
+static void add_bit(tb_buffer *bits, int64_t index, bool bit)
+{
+    if (index % 8 == 0)
+        tb_buffer_append_byte(bits, bit);
+    else if (!bits->failed)
+        bits->data[index / 8] = (char)(bits->data[index / 8] | bit << index % 8);
+}
+
+/* Arrow is little-endian wherever Tiebeam runs, so a narrower integer is the first bytes of a wide
+ * one. */
+static tb_status add_fixed(tb_builder *builder, tb_value value, tb_error *err)
+{
+    tb_kind kind = builder->type->kind;
+    char *room = tb_buffer_reserve(&builder->data, sizeof(tb_int128));
+    if (!room)
+        return tb_error_nomem(err);
+    builder->data.size += builder->width;
+    if (value.is_null)
+        memset(room, 0, sizeof(tb_int128));
+    else if (kind == TB_DECIMAL)
+        memcpy(room, &(tb_int128){tb_decimal_unscaled(value.decimal)}, sizeof(tb_int128));
+    else if (kind == TB_FLOAT)
+        memcpy(room, &(float){(float)value.f64}, sizeof(float));
+    else if (kind == TB_DATE && value.i64 != (int32_t)value.i64)
+        return tb_error_set(err, TB_INVALID, "'%s' holds a date that Parquet cannot",
+                            builder->schema.name);
+    else
+        memcpy(room, &value.i64, sizeof value.i64);
+    return TB_OK;
+}
+
+static tb_status add(tb_builder *builder, tb_value value, bool parent_is_null, tb_error *err);
+
+static tb_status add_items(tb_builder *builder, tb_value value, tb_error *err)
+{
+    const tb_type *type = builder->type;
+    if (type->kind == TB_ROW || type->kind == TB_KV) {
+        for (uint32_t i = 0; i < type->field_count; i++)
+            TB_TRY(add(&builder->children[i], value.is_null ? value : value.items[i], value.is_null,
+                       err));
+        return TB_OK;
+    }
+    for (uint32_t i = 0; !value.is_null && i < value.size; i += type->field_count)
+        TB_TRY(add(builder->children,
+                   type->kind == TB_MAP ? tb_nested(&value.items[i], 2) : value.items[i], false,
+                   err));
+    return TB_OK;
+}
+
+static void add_offset(tb_builder *builder)
+{
+    int64_t offset =
+        builder->children ? builder->children->array.length : (int64_t)builder->data.size;
+    builder->offsets.failed |= offset > INT32_MAX;
+    tb_buffer_append(&builder->offsets, &(int32_t){(int32_t)offset}, sizeof(int32_t));
+}
+
+static tb_status refuse_null(const tb_builder *builder, tb_error *err)
+{
+    return tb_error_set(err, TB_INVALID, "'%s' is null, but is declared NOT NULL",
+                        builder->schema.name);
+}
+
+/* Under a null struct, a field that cannot be null gets an empty value instead. */
+static tb_status add(tb_builder *builder, tb_value value, bool parent_is_null, tb_error *err)
+{
+    bool nullable = builder->schema.flags & ARROW_FLAG_NULLABLE;
+    if (value.is_null && !nullable && !parent_is_null)
+        return refuse_null(builder, err);
+    int64_t index = builder->array.length++;
+    if (nullable) {
+        add_bit(&builder->validity, index, !value.is_null);
+        builder->array.null_count += value.is_null;
+    }
+    if (builder->width)
+        return add_fixed(builder, value, err);
+    if (has_offsets(builder->type->kind))
+        add_offset(builder);
+    if (builder->children)
+        return add_items(builder, value, err);
+    if (builder->type->kind == TB_BOOLEAN)
+        add_bit(&builder->data, index, !value.is_null && value.i64);
+    else if (!value.is_null)
+        tb_buffer_append(&builder->data, value.data, value.size);
+    return TB_OK;
+}
+
+/* One field of some rows. */
+typedef struct run {
+    const tb_value *rows;
+    size_t count;
+    uint32_t field;
+} run;
+
+static inline const tb_value *value_at(run values, size_t index)
+{
+    return &values.rows[index].items[values.field];
+}
+
+/* Appends to the first `length` bits one for each value: whether it is not null, or else is true.
+ * Returns how many are set. */
+static inline size_t add_bits(tb_buffer *bits, size_t length, run values, bool of_truth)
+{
+    if (!tb_buffer_reserve(bits, values.count / 8 + 2))
+        return 0;
+    uint8_t *out = (uint8_t *)bits->data + length / 8;
+    unsigned place = length % 8, byte = place ? *out : 0;
+    size_t set = 0;
+    for (size_t i = 0; i < values.count; i++) {
+        const tb_value *value = value_at(values, i);
+        unsigned bit = !value->is_null && (!of_truth || value->i64);
+        set += bit;
+        byte |= bit << place;
+        if (++place == 8) {
+            *out++ = (uint8_t)byte;
+            place = byte = 0;
+        }
+    }
+    *out = (uint8_t)byte;
+    bits->size = (length + values.count + 7) / 8;
+    return set;
+}
+
+/* Each is stored as eight bytes, of which the next overwrites those beyond the width. */
+static void add_words(tb_builder *builder, run values)
+{
+    size_t width = builder->width;
+    char *out = tb_buffer_reserve(&builder->data, values.count * width + sizeof(int64_t));
+    if (!out)
+        return;
+    for (size_t i = 0; i < values.count; i++) {
+        const tb_value *value = value_at(values, i);
+        memcpy(out + i * width, &(int64_t){value->is_null ? 0 : value->i64}, sizeof(int64_t));
+    }
+    builder->data.size += values.count * width;
+}
+
+static void add_blobs(tb_builder *builder, run values)
+{
+    size_t total = 0, end = builder->data.size;
+    for (size_t i = 0; i < values.count; i++)
+        total += value_at(values, i)->is_null ? 0 : value_at(values, i)->size;
+    builder->offsets.failed |= end + total > INT32_MAX;
+    char *offsets = tb_buffer_reserve(&builder->offsets, values.count * sizeof(int32_t));
+    if (builder->offsets.failed || !tb_buffer_reserve(&builder->data, total))
+        return;
+    char *data = builder->data.data;
+    for (size_t i = 0; i < values.count; i++) {
+        const tb_value *value = value_at(values, i);
+        memcpy(offsets + i * sizeof(int32_t), &(int32_t){(int32_t)end}, sizeof(int32_t));
+        if (!value->is_null && value->size) {
+            memcpy(data + end, value->data, value->size);
+            end += value->size;
+        }
+    }
+    builder->offsets.size += values.count * sizeof(int32_t);
+    builder->data.size = end;
+}
+
+static tb_status add_run(tb_builder *builder, run values, tb_error *err)
+{
+    tb_kind kind = builder->type->kind;
+    if (builder->children || kind == TB_DECIMAL || kind == TB_FLOAT || kind == TB_DATE) {
+        for (size_t i = 0; i < values.count; i++)
+            TB_TRY(add(builder, *value_at(values, i), false, err));
+        return TB_OK;
+    }
+    size_t length = (size_t)builder->array.length;
+    size_t nulls = values.count - add_bits(&builder->validity, length, values, false);
+    TB_TRY(tb_buffer_check(&builder->validity, err));
+    if (nulls && !(builder->schema.flags & ARROW_FLAG_NULLABLE))
+        return refuse_null(builder, err);
+    builder->array.null_count += (int64_t)nulls;
+    builder->array.length += (int64_t)values.count;
+    if (kind == TB_BOOLEAN)
+        add_bits(&builder->data, length, values, true);
+    else if (builder->width)
+        add_words(builder, values);
+    else
+        add_blobs(builder, values);
+    TB_TRY(tb_buffer_check(&builder->offsets, err));
+    return tb_buffer_check(&builder->data, err);
+}
+
+tb_status tb_builder_add_rows(tb_builder *builder, const tb_value *rows, size_t count,
+                              tb_error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        if (rows[i].is_null)
+            return refuse_null(builder, err);
+    builder->array.length += (int64_t)count;
+    for (uint32_t i = 0; i < builder->type->field_count; i++)
+        TB_TRY(add_run(&builder->children[i], (run){rows, count, i}, err));
+    return TB_OK;
+}
+
+size_t tb_builder_bytes(const tb_builder *builder)
+{
+    size_t bytes = builder->offsets.size + builder->data.size;
+    for (int64_t i = 0; i < builder->array.n_children; i++)
+        bytes += tb_builder_bytes(&builder->children[i]);
+    return bytes;
+}
+
+tb_status tb_builder_seal(tb_builder *builder, tb_error *err)
+{
+    tb_arrow_array *array = &builder->array;
+    array->buffers = builder->buffers;
+    array->release = release_array;
+    array->n_buffers = 0;
+    builder->buffers[array->n_buffers++] = array->null_count ? builder->validity.data : NULL;
+    if (has_offsets(builder->type->kind)) {
+        add_offset(builder);
+        builder->buffers[array->n_buffers++] = builder->offsets.data;
+    }
+    if (!builder->children)
+        builder->buffers[array->n_buffers++] = tb_buffer_text(&builder->data);
+    if (builder->validity.failed || builder->offsets.failed || builder->data.failed)
+        return tb_error_nomem(err);
+    for (int64_t i = 0; builder->children && i < array->n_children; i++)
+        TB_TRY(tb_builder_seal(&builder->children[i], err));
+    return TB_OK;
+}
+
+void tb_builder_clear(tb_builder *builder)
+{
+    builder->array.length = builder->array.null_count = 0;
+    builder->validity.size = builder->offsets.size = builder->data.size = 0;
+    for (int64_t i = 0; i < builder->array.n_children; i++)
+        tb_builder_clear(&builder->children[i]);
+}
