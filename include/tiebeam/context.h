@@ -29,6 +29,11 @@ typedef struct tb_range {
 } tb_range;
 #define TB_RANGE_ENDLESS INT64_MAX
 
+/* Stands for bytes in the stash: see tb_stash. Its contents are the host's. */
+typedef struct tb_reference {
+    char bytes[24];
+} tb_reference;
+
 typedef struct tb_context tb_context;
 typedef struct tb_cursor tb_cursor;
 
@@ -69,6 +74,9 @@ typedef struct tb_context_calls {
     void (*set_available_end)(tb_context *, int64_t end);
     tb_status (*resume_with)(tb_context *, tb_bytes bookmark, int64_t delay_ms, tb_error *);
     tb_bytes (*bookmark)(tb_context *);
+
+    bool (*stash)(tb_context *, tb_bytes, tb_reference *);
+    tb_status (*unstash)(tb_context *, const tb_reference *, tb_buffer *, tb_error *);
 } tb_context_calls;
 
 /* The host fills this in; later versions add members at the end. */
@@ -207,6 +215,21 @@ TB_MUST_CHECK static inline tb_status tb_side_lookup(tb_context *ctx, uint32_t s
                                                      tb_value *out, tb_error *err)
 {
     return ctx->calls->side_input(ctx, side, &key, out, err);
+}
+
+/* Keeps `bytes` until the job ends, where all of its workers can read them, so that the runner need
+ * carry only `*out` to a later step of this transform. False if the workers share no such place, it
+ * is full, or the step's input is unbounded: then send the bytes themselves. Since 1.1. */
+static inline bool tb_stash(tb_context *ctx, tb_bytes bytes, tb_reference *out)
+{
+    return ctx->calls->stash(ctx, bytes, out);
+}
+
+/* Appends the bytes that were stashed. Since 1.1. */
+TB_MUST_CHECK static inline tb_status tb_unstash(tb_context *ctx, const tb_reference *reference,
+                                                 tb_buffer *out, tb_error *err)
+{
+    return ctx->calls->unstash(ctx, reference, out, err);
 }
 
 #endif

@@ -17,6 +17,13 @@ enum {
     TB_GROUP_AT_LATEST = 2
 };
 
+/* About how much a bounded collection will hold. The data may have changed by the time that the
+ * job runs, so an estimate may choose between graphs only if they give the same result. */
+typedef struct tb_estimate {
+    int64_t rows;
+    int64_t bytes; /* 8 a field, and what strings, decimals and nested values hold. */
+} tb_estimate;
+
 /* The host fills this in; later versions add members at the end.
  *
  * Elements are a ROW, BYTES, STRING, BIGINT, DOUBLE or BOOLEAN, or a KV or ITERABLE of those. Other
@@ -27,7 +34,9 @@ typedef struct tb_collection {
     tb_window_fn window_fn;
     bool fires_once; /* Its trigger gives one pane a window, when the watermark passes the end. */
     int64_t allowed_lateness_ms;
-    uint32_t timestamp_combiner; /* Since 1.1. */
+    uint32_t timestamp_combiner; /* Since 1.1, as are the next two. */
+    bool has_estimate;
+    tb_estimate estimate;
 } tb_collection;
 
 typedef struct tb_side_spec {
@@ -59,6 +68,17 @@ typedef struct tb_timer_spec {
     uint32_t clock;
 } tb_timer_spec;
 
+#define TB_ALWAYS UINT32_MAX
+
+/* Why a step needs a field of one of its inputs. Elements that are not rows, such as packed blocks,
+ * have whatever field numbers their producer and consumer agree on. */
+typedef struct tb_field_use {
+    uint32_t input; /* 0 for the main input, and from 1 for the side inputs. */
+    uint32_t field;
+    uint32_t output_field; /* It is needed if this field of output 0 is read; or TB_ALWAYS. */
+    bool is_copy;          /* That output field has its value, unchanged. */
+} tb_field_use;
+
 /* One use of a DoFn. Leave zero what you do not need. Grows only at the end. */
 typedef struct tb_par_do_spec {
     const tb_dofn *dofn; /* One of the transform's `dofns`. */
@@ -75,6 +95,11 @@ typedef struct tb_par_do_spec {
     uint32_t timer_count;
     bool unbounded; /* A splittable DoFn that may never finish an element. */
     bool finalizes; /* May call tb_request_finalize, which not every runner supports. */
+
+    /* Since 1.1. Unless NULL, the step reads its inputs' fields for these reasons alone. That lets
+     * a shim have earlier stages leave the others out, as tb_skip_field does within a stage. */
+    const tb_field_use *uses;
+    uint32_t use_count;
 } tb_par_do_spec;
 
 typedef struct tb_graph tb_graph;
@@ -105,6 +130,7 @@ typedef struct tb_graph_calls {
     const tb_collection *(*apply)(tb_graph *, const char *, const tb_call *, size_t call_size);
     const tb_collection *(*tagged_output)(tb_graph *, const tb_collection *, const char *);
     void (*set_output)(tb_graph *, const char *, const tb_collection *);
+    void (*set_estimate)(tb_graph *, const tb_collection *, tb_estimate);
 } tb_graph_calls;
 
 /* The host fills this in; later versions add members at the end. */
@@ -190,6 +216,14 @@ static inline const tb_collection *tb_tagged_output(tb_graph *graph, const tb_co
 static inline void tb_set_output(tb_graph *graph, const char *tag, const tb_collection *collection)
 {
     graph->calls->set_output(graph, tag, collection);
+}
+
+/* Sets a collection's estimate, which shims pass on to the transforms that read it. The outputs of
+ * Flatten, Reshuffle and WindowInto take theirs from their inputs. Since 1.1. */
+static inline void tb_set_estimate(tb_graph *graph, const tb_collection *collection,
+                                   tb_estimate estimate)
+{
+    graph->calls->set_estimate(graph, collection, estimate);
 }
 
 #endif

@@ -2,7 +2,6 @@
  * one with no sources so that there is always a summary. Rewriting gives a note its "add". */
 #include <inttypes.h>
 
-#include "blocks/writer.h"
 #include "delta/commit.h"
 #include "delta/data_file.h"
 #include "delta/properties.h"
@@ -10,6 +9,7 @@
 #include "delta/steps.h"
 #include "delta/transforms.h"
 #include "delta/uuid.h"
+#include "exchange/writer.h"
 
 typedef struct compact_options {
     tb_delta_location location;

@@ -1,13 +1,13 @@
 /* The steps of write_delta that write data files. A bundle keeps a file open for each of its first
  * few windows and partitions. Rows of any others are shuffled, so that memory stays bounded and
  * files do not become tiny. */
-#include "blocks/writer.h"
 #include "common/key.h"
 #include "delta/conform.h"
 #include "delta/data_file.h"
 #include "delta/layout.h"
 #include "delta/partition.h"
 #include "delta/properties.h"
+#include "exchange/writer.h"
 #include "files/values/names.h"
 
 enum {

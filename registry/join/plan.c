@@ -1,6 +1,6 @@
 #include "join/plan.h"
 
-#include "blocks/varint.h"
+#include "exchange/varint.h"
 
 enum {
     PLAN_VERSION = 1,

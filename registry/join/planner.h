@@ -6,7 +6,7 @@
 #ifndef TB_JOIN_PLANNER_H
 #define TB_JOIN_PLANNER_H
 
-#include "blocks/block.h"
+#include "exchange/block.h"
 #include "join/plan.h"
 
 /* What each side has in one bucket. */

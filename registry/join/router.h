@@ -6,7 +6,7 @@
 #ifndef TB_JOIN_ROUTER_H
 #define TB_JOIN_ROUTER_H
 
-#include "blocks/writer.h"
+#include "exchange/writer.h"
 #include "join/plan.h"
 
 typedef struct tb_router_output {

@@ -7,7 +7,7 @@
 
 #include <tiebeam/dofn.h>
 
-#include "blocks/writer.h"
+#include "exchange/writer.h"
 #include "join/layout.h"
 
 enum {

@@ -3,7 +3,7 @@
 #ifndef TB_JOIN_TABLE_H
 #define TB_JOIN_TABLE_H
 
-#include "blocks/block.h"
+#include "exchange/block.h"
 #include "join/keys.h"
 
 typedef struct tb_join_entry {

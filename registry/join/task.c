@@ -2,8 +2,8 @@
  * shrink, which is one key, is joined a tableful at a time. */
 #include "join/task.h"
 
-#include "blocks/writer.h"
-#include "join/store.h"
+#include "exchange/store.h"
+#include "exchange/writer.h"
 
 enum {
     PART_COUNT = 16,
@@ -18,13 +18,13 @@ enum {
 };
 
 typedef struct input {
-    tb_join_store stores[2][2]; /* By side, then ROWS or WITNESSES. */
+    tb_block_store stores[2][2]; /* By side, then ROWS or WITNESSES. */
 } input;
 
 struct tb_join_task {
     tb_matcher matcher;
     tb_block_reader *readers[2];
-    tb_join_spill spill;
+    tb_spill_file spill;
     input all;
     uint64_t limit_bytes;
     uint64_t input_rows;
@@ -41,7 +41,7 @@ tb_status tb_join_task_new(const tb_join_layout *layout, const bool *is_read, tb
     tb_join_task *task = *out = calloc(1, sizeof *task);
     if (!task)
         return tb_error_nomem(err);
-    tb_join_spill_init(&task->spill, layout->options->spill_directory, 0);
+    tb_spill_file_init(&task->spill, layout->options->spill_directory, 0);
     tb_status status = tb_matcher_init(&task->matcher, layout, is_read, sink, err);
     for (int side = 0; side < 2 && status == TB_OK; side++) {
         task->readers[side] =
@@ -59,8 +59,8 @@ tb_status tb_join_task_new(const tb_join_layout *layout, const bool *is_read, tb
 static void clear_input(tb_join_task *task, input *in)
 {
     for (int side = 0; side < 2; side++) {
-        tb_join_store_clear(&in->stores[side][ROWS], &task->spill);
-        tb_join_store_clear(&in->stores[side][WITNESSES], &task->spill);
+        tb_block_store_clear(&in->stores[side][ROWS], &task->spill);
+        tb_block_store_clear(&in->stores[side][WITNESSES], &task->spill);
     }
 }
 
@@ -69,7 +69,7 @@ void tb_join_task_free(tb_join_task *task)
     if (!task)
         return;
     clear_input(task, &task->all);
-    tb_join_spill_deinit(&task->spill);
+    tb_spill_file_deinit(&task->spill);
     tb_block_writer_free(task->deferred);
     tb_block_reader_free(task->readers[TB_LEFT]);
     tb_block_reader_free(task->readers[TB_RIGHT]);
@@ -85,25 +85,25 @@ tb_status tb_join_task_reset(tb_join_task *task, uint64_t memory_limit_bytes, tb
     task->deferred = NULL;
     task->limit_bytes = memory_limit_bytes;
     task->spill.budget_bytes = memory_limit_bytes / 8;
-    return tb_join_spill_truncate(&task->spill, 0, err);
+    return tb_spill_file_truncate(&task->spill, 0, err);
 }
 
 tb_status tb_join_task_add(tb_join_task *task, int side, bool are_witnesses, tb_bytes block,
                            tb_error *err)
 {
-    tb_join_store *store = &task->all.stores[side][are_witnesses];
+    tb_block_store *store = &task->all.stores[side][are_witnesses];
     uint64_t rows_before = store->size.rows;
-    TB_TRY(tb_join_store_add(store, &task->spill, block, err));
+    TB_TRY(tb_block_store_add(store, &task->spill, block, err));
     task->input_rows += store->size.rows - rows_before;
     return TB_OK;
 }
 
-static tb_status visit_store(tb_join_task *task, int side, tb_join_store rest,
+static tb_status visit_store(tb_join_task *task, int side, tb_block_store rest,
                              tb_block_visitor visit, void *self, tb_error *err)
 {
     for (;;) {
         tb_bytes block;
-        TB_TRY(tb_join_store_next(&rest, &task->spill, &block, err));
+        TB_TRY(tb_block_store_next(&rest, &task->spill, &block, err));
         if (!block.size)
             return TB_OK;
         TB_TRY(tb_block_visit(task->readers[side], block, visit, self, err));
@@ -154,7 +154,7 @@ static tb_status finish_table(const pass *run, tb_error *err)
 {
     tb_join_task *task = run->task;
     int other = !run->side;
-    const tb_join_store *stores = run->in->stores[other];
+    const tb_block_store *stores = run->in->stores[other];
     prober probe = {&task->matcher, run->probe_outputs};
     TB_TRY(visit_store(task, other, stores[ROWS], probe_rows, &probe, err));
     if (!run->judges_table)
@@ -181,7 +181,7 @@ static tb_status insert_rows(void *self, const tb_value *rows, size_t count, tb_
 
 static tb_status run_pass(pass *run, tb_error *err)
 {
-    const tb_join_store *stores = run->in->stores[run->side];
+    const tb_block_store *stores = run->in->stores[run->side];
     TB_TRY(start_table(run->task, run->in, run->side, err));
     TB_TRY(visit_store(run->task, run->side, stores[ROWS], insert_rows, run, err));
     run->inserts_witnesses = true;
@@ -227,8 +227,8 @@ static tb_status store_part(void *self, tb_window window, uint32_t part, tb_byte
 {
     (void)window;
     cutter *cut = self;
-    return tb_join_store_add(&cut->parts[part].stores[cut->side][cut->role], &cut->task->spill,
-                             block, err);
+    return tb_block_store_add(&cut->parts[part].stores[cut->side][cut->role], &cut->task->spill,
+                              block, err);
 }
 
 static tb_status cut_rows(void *self, const tb_value *rows, size_t count, tb_error *err)
@@ -244,7 +244,7 @@ static tb_status cut_rows(void *self, const tb_value *rows, size_t count, tb_err
     return TB_OK;
 }
 
-static tb_status cut_store(cutter cut, tb_join_store store, tb_error *err)
+static tb_status cut_store(cutter cut, tb_block_store store, tb_error *err)
 {
     cut.writer = new_writer(cut.task, cut.side, store_part, &cut);
     if (!cut.writer)
@@ -280,7 +280,7 @@ static tb_status join_input(tb_join_task *task, const input *in, unsigned judged
             status = join_input(task, &parts[i], judged_sides, depth + 1, bytes, err);
         clear_input(task, &parts[i]);
     }
-    return status == TB_OK ? tb_join_spill_truncate(&task->spill, file_size, err) : status;
+    return status == TB_OK ? tb_spill_file_truncate(&task->spill, file_size, err) : status;
 }
 
 tb_status tb_join_task_run(tb_join_task *task, unsigned judged_sides, tb_error *err)
@@ -313,7 +313,7 @@ tb_status tb_join_task_pin(tb_join_task *task, int side, tb_error *err)
         return TB_OK;
     }
     clear_input(task, &task->all);
-    return tb_join_spill_truncate(&task->spill, 0, err);
+    return tb_spill_file_truncate(&task->spill, 0, err);
 }
 
 static tb_status defer_block(void *self, tb_window window, uint32_t partition, tb_bytes block,
@@ -357,13 +357,13 @@ tb_status tb_join_task_drain(tb_join_task *task, tb_error *err)
     if (task->deferred)
         TB_TRY(tb_block_writer_flush(task->deferred, err));
     int side = !task->pinned_side;
-    tb_join_store *sent = &task->all.stores[side][ROWS];
+    tb_block_store *sent = &task->all.stores[side][ROWS];
     if (!sent->size.rows)
         return TB_OK;
     task->input_rows += side_size(&task->all, task->pinned_side).rows;
     TB_TRY(tb_join_task_run(task, 1U << side, err));
-    tb_join_store_clear(sent, &task->spill);
-    return tb_join_spill_truncate(&task->spill, task->pinned_file_size, err);
+    tb_block_store_clear(sent, &task->spill);
+    return tb_spill_file_truncate(&task->spill, task->pinned_file_size, err);
 }
 
 bool tb_join_task_defers(const tb_join_task *task)

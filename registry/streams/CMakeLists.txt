@@ -1,1 +1,1 @@
-tiebeam_library(streams PUBLIC tb_common PkgConfig::JANSSON PRIVATE tb_blocks PkgConfig::XXHASH)
+tiebeam_library(streams PUBLIC tb_common PkgConfig::JANSSON PRIVATE tb_exchange PkgConfig::XXHASH)

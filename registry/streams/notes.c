@@ -1,6 +1,6 @@
 #include "streams/notes.h"
 
-#include "blocks/writer.h"
+#include "exchange/writer.h"
 
 tb_type tb_note_type(void)
 {

@@ -85,6 +85,12 @@ TB_MUST_CHECK tb_status tb_node_new(tb_build *build, const tb_type *type,
 /* Adds the node to the subgraph, as an output of `producer`. */
 void tb_node_attach(tb_build *build, tb_node *node, Beam__PTransform *producer, const char *tag);
 
+/* Ignores an estimate that is negative, or for an unbounded collection. */
+void tb_node_set_estimate(tb_node *node, tb_estimate estimate);
+
+/* Gives `node` the sum of the inputs' estimates, if each has one. */
+void tb_node_sum_estimates(tb_node *node, const tb_node *const *inputs, size_t count);
+
 /* The node behind a plugin's pointer. */
 TB_MUST_CHECK tb_status tb_node_find(const tb_build *build, const tb_collection *collection,
                                      tb_node **out, tb_error *err);

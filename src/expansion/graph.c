@@ -238,6 +238,13 @@ static void set_output(tb_graph *graph, const char *tag, const tb_collection *co
         tb_outputs_add(tb_place_draft(&frame->place), &frame->outputs, tag, node);
 }
 
+static void set_estimate(tb_graph *graph, const tb_collection *collection, tb_estimate estimate)
+{
+    tb_node *node = input_of(frame_of(graph), "setting an estimate", collection);
+    if (node)
+        tb_node_set_estimate(node, estimate);
+}
+
 static const tb_graph_calls calls = {
     .struct_size = sizeof calls,
     .impulse = impulse,
@@ -251,6 +258,7 @@ static const tb_graph_calls calls = {
     .apply = apply,
     .tagged_output = tagged_output,
     .set_output = set_output,
+    .set_estimate = set_estimate,
 };
 
 /* SDKs expect each output of a composite to be a collection of its own, made inside it. */

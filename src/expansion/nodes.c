@@ -46,6 +46,28 @@ void tb_node_attach(tb_build *build, tb_node *node, Beam__PTransform *producer, 
     tb_draft_put(&subgraph->draft, producer, "outputs", tag, node->id);
 }
 
+void tb_node_set_estimate(tb_node *node, tb_estimate estimate)
+{
+    /* Far above any real size, and low enough for sums and small multiples. */
+    const int64_t most = INT64_C(1) << 52;
+    tb_collection *collection = &node->collection;
+    collection->has_estimate = !collection->unbounded && estimate.rows >= 0 && estimate.bytes >= 0;
+    if (collection->has_estimate)
+        collection->estimate = (tb_estimate){estimate.rows < most ? estimate.rows : most,
+                                             estimate.bytes < most ? estimate.bytes : most};
+}
+
+void tb_node_sum_estimates(tb_node *node, const tb_node *const *inputs, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!inputs[i]->collection.has_estimate)
+            return;
+    for (size_t i = 0; i < count; i++) {
+        tb_estimate sum = node->collection.estimate, more = inputs[i]->collection.estimate;
+        tb_node_set_estimate(node, (tb_estimate){sum.rows + more.rows, sum.bytes + more.bytes});
+    }
+}
+
 tb_status tb_node_find(const tb_build *build, const tb_collection *collection, tb_node **out,
                        tb_error *err)
 {

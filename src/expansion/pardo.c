@@ -64,6 +64,7 @@ tb_status tb_step_identity(const tb_place *place, const char *name, const tb_nod
                        input->collection.unbounded, out, err));
     if (coder)
         (*out)->coder = coder;
+    tb_node_sum_estimates(*out, &input, 1);
     return tb_step_builtin(place, name, TB_IDENTITY, input, *out, err);
 }
 

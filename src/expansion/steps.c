@@ -163,6 +163,7 @@ tb_status tb_step_flatten(const tb_place *place, const char *name, tb_node **inp
     }
     TB_TRY(tb_node_new(place->frame->build, &model->collection.type, &model->windowing, unbounded,
                        out, err));
+    tb_node_sum_estimates(*out, (const tb_node *const *)inputs, count);
 
     tb_place step;
     tb_draft *draft = tb_place_draft(place);
@@ -198,6 +199,7 @@ tb_status tb_step_reshuffle(const tb_place *place, const char *name, tb_node *in
     TB_TRY(tb_step_builtin(&step, "Pack", TB_RESHUFFLE_PACK, input, packed, err));
     TB_TRY(tb_step_group(&step, "GroupByKey", packed, &groups, err));
     TB_TRY(tb_node_new(build, &input->collection.type, &input->windowing, unbounded, out, err));
+    tb_node_sum_estimates(*out, (const tb_node *const *)&input, 1);
     TB_TRY(tb_step_builtin(&step, "Unpack", TB_RESHUFFLE_UNPACK, groups, *out, err));
     set_spec(&step, TB_URN_RESHUFFLE, NULL);
     close_composite(&step, *out);
@@ -212,6 +214,8 @@ tb_status tb_step_window(const tb_place *place, const char *name, tb_node *input
     tb_windowing windowing = tb_windowing_new(subgraph, fn);
     TB_TRY(tb_node_new(place->frame->build, &input->collection.type, &windowing,
                        input->collection.unbounded, out, err));
+    if (fn.kind != TB_WINDOWS_SLIDING)
+        tb_node_sum_estimates(*out, (const tb_node *const *)&input, 1);
 
     tb_place step;
     TB_TRY(tb_place_add(place, name, input, &step, err));

@@ -27,7 +27,7 @@ function(fuzz_target name)
 endfunction()
 
 fuzz_target(avro)
-fuzz_target(blocks tb_blocks)
+fuzz_target(blocks tb_exchange)
 fuzz_target(bundles tb_stage)
 fuzz_target(coders)
 fuzz_target(csv)

@@ -1,9 +1,9 @@
 /* The blocks in which joins and aggregates shuffle rows: sound ones give their rows back, and
  * damaged ones are refused or give values that are safe to use. */
-#include "blocks/block.h"
 #include "common/key.h"
 #include "common/print.h"
 #include "data/type_text.h"
+#include "exchange/block.h"
 #include "support/values.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* Before the shuffle: folds rows into groups, and sends them when memory or the bundle ends. */
-#include "blocks/writer.h"
 #include "common/key.h"
+#include "exchange/writer.h"
 #include "rows/aggregate/plan.h"
 #include "rows/aggregate/value_set.h"
 

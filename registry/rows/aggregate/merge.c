@@ -2,9 +2,9 @@
  *
  * The runner lets those rows be read again and again. So a table that outgrows its memory is
  * dropped, and filled anew for each of several shares of the hashes, with nothing spilled. */
-#include "blocks/block.h"
 #include "common/planned.h"
 #include "common/print.h"
+#include "exchange/block.h"
 #include "rows/aggregate/plan.h"
 #include "rows/aggregate/value_set.h"
 

@@ -1,5 +1,5 @@
 /* aggregate: its options and its graph. plan.h tells how it works. */
-#include "blocks/writer.h"
+#include "exchange/writer.h"
 #include "rows/aggregate/plan.h"
 
 enum {

@@ -1,4 +1,5 @@
 /* The table behind tb_context, with those of its calls that have no file of their own. */
+#include "descriptor.h"
 #include "finalizer.h"
 #include "iterable.h"
 #include "outputs.h"
@@ -74,6 +75,20 @@ static void cursor_close(tb_context *ctx, tb_cursor *cursor)
         cursor->is_open = false;
 }
 
+/* A stream never ends, so what it stashed would never be freed. */
+static bool stash(tb_context *ctx, tb_bytes bytes, tb_reference *out)
+{
+    const tb_step *step = tb_step_of(ctx);
+    const tb_stash_file *file = step->stage->runner->stash;
+    return file && tb_operator_is_bounded(step->op) && tb_stash_file_write(file, bytes, out);
+}
+
+static tb_status unstash(tb_context *ctx, const tb_reference *reference, tb_buffer *out,
+                         tb_error *err)
+{
+    return tb_stash_file_read(tb_step_of(ctx)->stage->runner->stash, reference, out, err);
+}
+
 const tb_context_calls tb_step_calls = {
     .struct_size = sizeof(tb_context_calls),
     .emit = tb_outputs_emit,
@@ -100,4 +115,6 @@ const tb_context_calls tb_step_calls = {
     .set_available_end = tb_tracker_set_available_end,
     .resume_with = tb_tracker_resume_with,
     .bookmark = tb_tracker_bookmark,
+    .stash = stash,
+    .unstash = unstash,
 };

@@ -68,6 +68,19 @@ static bool is_windowed(const tb_coder *coder)
     return coder->kind == TB_CODER_WINDOWED_VALUE || coder->kind == TB_CODER_PARAM_WINDOWED_VALUE;
 }
 
+bool tb_operator_is_bounded(const tb_operator *op)
+{
+    const Beam__ProcessBundleDescriptor *descriptor = op->stage->descriptor;
+    for (size_t i = 0; i < op->transform->n_outputs; i++) {
+        const Beam__ProcessBundleDescriptor__PcollectionsEntry *collection = tb_proto_map_entry(
+            descriptor->pcollections, descriptor->n_pcollections, op->transform->outputs[i]->value);
+        if (!collection || !collection->value ||
+            collection->value->is_bounded != BEAM__IS_BOUNDED__ENUM__BOUNDED)
+            return false;
+    }
+    return true;
+}
+
 tb_status tb_operator_encoding(const tb_operator *op, const char *input_tag, tb_encoding *out,
                                tb_error *err)
 {

@@ -23,6 +23,9 @@ tb_edge *tb_operator_input(const tb_operator *op, const char *tag);
 const char *tb_operator_main_tag(const tb_operator *op);
 bool tb_operator_is_side_input(const tb_operator *op, const char *tag);
 
+/* Whether the descriptor says so of all its outputs. */
+bool tb_operator_is_bounded(const tb_operator *op);
+
 TB_MUST_CHECK tb_status tb_operator_encoding(const tb_operator *op, const char *input_tag,
                                              tb_encoding *out, tb_error *err);
 

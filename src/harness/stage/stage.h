@@ -7,6 +7,7 @@
 #define TB_STAGE_STAGE_H
 
 #include "plugin/registry.h"
+#include "stash.h"
 
 /* Called on the driving thread. Each call may block. */
 typedef struct tb_runner {
@@ -26,6 +27,7 @@ typedef struct tb_runner {
     /* A stage that it runs again repeats its side inputs, so a bounded DoFn that pauses is resumed
      * within the bundle. */
     bool repeats_side_inputs;
+    const tb_stash_file *stash; /* NULL if the job has none. */
 } tb_runner;
 
 typedef struct tb_stage tb_stage;

@@ -4,7 +4,7 @@
 
 #include <tiebeam/context.h>
 
-#include "blocks/format.h"
+#include "exchange/format.h"
 
 typedef struct column {
     bool is_read;

@@ -2,7 +2,7 @@
 #include <endian.h>
 #include <zstd.h>
 
-#include "blocks/format.h"
+#include "exchange/format.h"
 
 enum {
     MIN_COMPRESSED_BYTES = 96,

@@ -1,11 +1,11 @@
 /* Packs rows into a block for each window and partition, in bounded memory. A writer belongs to
  * one thread. Blocks come to about 64 KiB, less when many partitions share the memory. */
-#ifndef TB_BLOCKS_WRITER_H
-#define TB_BLOCKS_WRITER_H
+#ifndef TB_EXCHANGE_WRITER_H
+#define TB_EXCHANGE_WRITER_H
 
 #include <tiebeam/context.h>
 
-#include "blocks/block.h"
+#include "exchange/block.h"
 
 /* Takes a finished block, valid until it returns. It must not call the writer. */
 typedef tb_status (*tb_block_sink)(void *self, tb_window window, uint32_t partition, tb_bytes block,

@@ -1,5 +1,5 @@
 /* Decimals and nested values as bytes, which a block stores as it does strings. */
-#include "blocks/format.h"
+#include "exchange/format.h"
 
 static uint64_t copy_bytes(uint64_t size)
 {

@@ -2,8 +2,8 @@
  * Any field may be null, whatever its type says. Each object here belongs to one thread, and
  * borrows the ROW type and the `columns` that it is given. `columns` has one flag for each field,
  * or is NULL for all: a field that is left out costs nothing, and reads as null. */
-#ifndef TB_BLOCKS_BLOCK_H
-#define TB_BLOCKS_BLOCK_H
+#ifndef TB_EXCHANGE_BLOCK_H
+#define TB_EXCHANGE_BLOCK_H
 
 #include <tiebeam/value.h>
 

@@ -1,4 +1,4 @@
-#include "join/store.h"
+#include "exchange/store.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -16,22 +16,22 @@ typedef struct disk_header {
     uint64_t size;
 } disk_header;
 
-void tb_join_spill_init(tb_join_spill *spill, const char *directory, uint64_t budget_bytes)
+void tb_spill_file_init(tb_spill_file *spill, const char *directory, uint64_t budget_bytes)
 {
     *spill =
-        (tb_join_spill){.directory = directory && *directory ? directory : tb_temporary_folder(),
+        (tb_spill_file){.directory = directory && *directory ? directory : tb_temporary_folder(),
                         .budget_bytes = budget_bytes,
                         .file = -1};
 }
 
-void tb_join_spill_deinit(tb_join_spill *spill)
+void tb_spill_file_deinit(tb_spill_file *spill)
 {
     if (spill->directory && spill->file >= 0)
         close(spill->file);
     tb_buffer_deinit(&spill->block);
 }
 
-static tb_status disk_error(const tb_join_spill *spill, int code, tb_error *err)
+static tb_status disk_error(const tb_spill_file *spill, int code, tb_error *err)
 {
     bool is_full = code == ENOSPC || code == EDQUOT || code == EFBIG;
     return tb_error_set(err, TB_IO,
@@ -40,7 +40,7 @@ static tb_status disk_error(const tb_join_spill *spill, int code, tb_error *err)
                         spill->directory, is_full ? "the disk is full: " : "", strerror(code));
 }
 
-static tb_status append(tb_join_spill *spill, const void *data, size_t size, tb_error *err)
+static tb_status append(tb_spill_file *spill, const void *data, size_t size, tb_error *err)
 {
     for (size_t done = 0; done < size;) {
         ssize_t count =
@@ -56,7 +56,7 @@ static tb_status append(tb_join_spill *spill, const void *data, size_t size, tb_
     return TB_OK;
 }
 
-static tb_status read_at(tb_join_spill *spill, uint64_t offset, void *out, size_t size,
+static tb_status read_at(tb_spill_file *spill, uint64_t offset, void *out, size_t size,
                          tb_error *err)
 {
     for (size_t done = 0; done < size;) {
@@ -70,7 +70,7 @@ static tb_status read_at(tb_join_spill *spill, uint64_t offset, void *out, size_
     return TB_OK;
 }
 
-tb_status tb_join_spill_truncate(tb_join_spill *spill, uint64_t file_size, tb_error *err)
+tb_status tb_spill_file_truncate(tb_spill_file *spill, uint64_t file_size, tb_error *err)
 {
     if (file_size < spill->file_size && ftruncate(spill->file, (off_t)file_size) != 0)
         return disk_error(spill, errno, err);
@@ -78,7 +78,7 @@ tb_status tb_join_spill_truncate(tb_join_spill *spill, uint64_t file_size, tb_er
     return TB_OK;
 }
 
-static tb_status hold(tb_join_store *store, tb_join_spill *spill, tb_bytes block, tb_error *err)
+static tb_status hold(tb_block_store *store, tb_spill_file *spill, tb_bytes block, tb_error *err)
 {
     struct tb_held_block *held = malloc(sizeof *held + block.size);
     if (!held)
@@ -91,8 +91,8 @@ static tb_status hold(tb_join_store *store, tb_join_spill *spill, tb_bytes block
     return TB_OK;
 }
 
-tb_status tb_join_store_add(tb_join_store *store, tb_join_spill *spill, tb_bytes block,
-                            tb_error *err)
+tb_status tb_block_store_add(tb_block_store *store, tb_spill_file *spill, tb_bytes block,
+                             tb_error *err)
 {
     tb_block_size size;
     TB_TRY(tb_block_measure(block, &size, err));
@@ -109,7 +109,7 @@ tb_status tb_join_store_add(tb_join_store *store, tb_join_spill *spill, tb_bytes
     return append(spill, block.data, block.size, err);
 }
 
-void tb_join_store_clear(tb_join_store *store, tb_join_spill *spill)
+void tb_block_store_clear(tb_block_store *store, tb_spill_file *spill)
 {
     while (store->held) {
         struct tb_held_block *held = store->held;
@@ -117,11 +117,11 @@ void tb_join_store_clear(tb_join_store *store, tb_join_spill *spill)
         spill->held_bytes -= sizeof *held + held->size;
         free(held);
     }
-    *store = (tb_join_store){0};
+    *store = (tb_block_store){0};
 }
 
-tb_status tb_join_store_next(tb_join_store *rest, tb_join_spill *spill, tb_bytes *block,
-                             tb_error *err)
+tb_status tb_block_store_next(tb_block_store *rest, tb_spill_file *spill, tb_bytes *block,
+                              tb_error *err)
 {
     *block = (tb_bytes){0};
     if (rest->held) {

@@ -1,4 +1,4 @@
-#include "blocks/writer.h"
+#include "exchange/writer.h"
 #include "unit.h"
 
 static const tb_field entry[] = {{"key", {TB_STRING}}, {"value", {TB_DECIMAL, true}}};

@@ -7,11 +7,11 @@
  *
  * A number is `base` plus its bits, added to the number before it if `delta` is set. For other
  * kinds the numbers are the values' sizes. A compressed body is one zstd frame. */
-#ifndef TB_BLOCKS_FORMAT_H
-#define TB_BLOCKS_FORMAT_H
+#ifndef TB_EXCHANGE_FORMAT_H
+#define TB_EXCHANGE_FORMAT_H
 
-#include "blocks/block.h"
-#include "blocks/varint.h"
+#include "exchange/block.h"
+#include "exchange/varint.h"
 
 enum {
     TB_BLOCK_VERSION = 1,

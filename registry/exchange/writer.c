@@ -1,4 +1,4 @@
-#include "blocks/writer.h"
+#include "exchange/writer.h"
 
 #include <endian.h>
 

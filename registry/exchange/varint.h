@@ -1,6 +1,6 @@
 /* Unsigned numbers in seven-bit groups, low group first, and a reader that checks its bounds. */
-#ifndef TB_BLOCKS_VARINT_H
-#define TB_BLOCKS_VARINT_H
+#ifndef TB_EXCHANGE_VARINT_H
+#define TB_EXCHANGE_VARINT_H
 
 #include <tiebeam/buffer.h>
 

@@ -1,1 +1,0 @@
-tiebeam_library(blocks PRIVATE PkgConfig::ZSTD)

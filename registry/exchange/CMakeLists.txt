@@ -1,0 +1,1 @@
+tiebeam_library(exchange PRIVATE tb_common PkgConfig::ZSTD PkgConfig::XXHASH)

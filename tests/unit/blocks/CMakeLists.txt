@@ -1,1 +1,0 @@
-tiebeam_unit_tests(tb_blocks)
