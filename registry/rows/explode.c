@@ -191,6 +191,23 @@ static const tb_dofn explode_dofn = {
     .process_batch = process_batch,
 };
 
+static tb_status declare_uses(tb_graph *graph, const uint32_t *exploded, tb_par_do_spec *spec,
+                              tb_error *err)
+{
+    const explode_options *options = graph->options;
+    uint32_t count = graph->inputs[0]->type.field_count;
+    tb_field_use *uses = tb_alloc(graph->host, count, sizeof *uses);
+    if (!uses)
+        return tb_error_nomem(err);
+    for (uint32_t field = 0; field < count; field++)
+        uses[field] = (tb_field_use){.field = field, .output_field = field, .is_copy = true};
+    for (size_t i = 0; i < options->fields.count; i++)
+        uses[exploded[i]] = (tb_field_use){.field = exploded[i], .output_field = TB_ALWAYS};
+    spec->uses = uses;
+    spec->use_count = count;
+    return TB_OK;
+}
+
 static tb_status expand(tb_graph *graph, tb_error *err)
 {
     TB_TRY(tb_require_rows(graph, err));
@@ -198,6 +215,7 @@ static tb_status expand(tb_graph *graph, tb_error *err)
     tb_par_do_spec spec = {.dofn = &explode_dofn};
     TB_TRY(plan_output(graph->host, graph->options, &graph->inputs[0]->type, &exploded,
                        &spec.output_type, err));
+    TB_TRY(declare_uses(graph, exploded, &spec, err));
     tb_set_output(graph, "output", tb_par_do(graph, "Explode", graph->inputs[0], &spec));
     return TB_OK;
 }

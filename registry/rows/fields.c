@@ -38,17 +38,44 @@ tb_status tb_find_fields(tb_host *host, const tb_type *row, tb_strings names, ui
     return TB_OK;
 }
 
+/* A flag for each field of the row; NULL when memory runs out. */
+static bool *mark_fields(tb_host *host, const tb_type *row, tb_expr *const *exprs, size_t count)
+{
+    bool *read = tb_alloc(host, row->field_count + 1, sizeof *read);
+    for (size_t i = 0; read && i < count; i++)
+        tb_expr_mark_fields(exprs[i], read);
+    return read;
+}
+
 tb_status tb_skip_unread_fields(tb_context *ctx, tb_expr *const *exprs, size_t count,
                                 bool passed_on, tb_error *err)
 {
-    uint32_t field_count = ctx->input_type->field_count;
-    bool *read = tb_alloc(ctx->host, field_count + 1, sizeof *read);
+    const bool *read = mark_fields(ctx->host, ctx->input_type, exprs, count);
     if (!read)
         return tb_error_nomem(err);
-    for (size_t i = 0; i < count; i++)
-        tb_expr_mark_fields(exprs[i], read);
-    for (uint32_t field = 0; field < field_count; field++)
+    for (uint32_t field = 0; field < ctx->input_type->field_count; field++)
         if (!read[field] && !(passed_on && tb_field_is_read(ctx, 0, field)))
             tb_skip_field(ctx, field);
     return TB_OK;
+}
+
+tb_status tb_declare_uses(tb_graph *graph, tb_par_do_spec *spec, tb_expr *const *exprs,
+                          size_t count, size_t copy_count, tb_error *err)
+{
+    const tb_type *row = &graph->inputs[0]->type;
+    const bool *read = mark_fields(graph->host, row, exprs, count);
+    tb_field_use *uses = tb_alloc(graph->host, row->field_count + copy_count + 1, sizeof *uses);
+    if (!read || !uses)
+        return tb_error_nomem(err);
+    spec->uses = uses;
+    for (uint32_t field = 0; field < row->field_count; field++)
+        if (read[field])
+            uses[spec->use_count++] = (tb_field_use){.field = field, .output_field = TB_ALWAYS};
+    return TB_OK;
+}
+
+void tb_declare_copy(tb_par_do_spec *spec, uint32_t field, uint32_t output_field)
+{
+    ((tb_field_use *)spec->uses)[spec->use_count++] =
+        (tb_field_use){.field = field, .output_field = output_field, .is_copy = true};
 }

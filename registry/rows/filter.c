@@ -46,22 +46,33 @@ static const tb_dofn filter_dofn = {
     .teardown = tb_row_map_teardown,
 };
 
+static tb_status expand_in(tb_expr_scope *scope, tb_graph *graph, tb_error *err)
+{
+    const filter_options *options = graph->options;
+    const tb_collection *input = graph->inputs[0];
+    tb_expr *condition;
+    TB_TRY(compile(scope, options, &condition, err));
+
+    tb_par_do_spec spec = {.dofn = &filter_dofn};
+    if (!options->error_output) {
+        TB_TRY(tb_declare_uses(graph, &spec, &condition, 1, input->type.field_count, err));
+        for (uint32_t field = 0; field < input->type.field_count; field++)
+            tb_declare_copy(&spec, field, field);
+    }
+    const tb_collection *output =
+        tb_par_do_with_bad_rows(graph, "Filter", input, spec, options->error_output, input->type);
+    tb_estimate_from_input(graph, input, output);
+    tb_set_output(graph, "output", output);
+    return TB_OK;
+}
+
 static tb_status expand(tb_graph *graph, tb_error *err)
 {
     TB_TRY(tb_require_rows(graph, err));
-    const filter_options *options = graph->options;
-    const tb_collection *input = graph->inputs[0];
-    tb_expr_scope scope = {.host = graph->host, .row = &input->type};
-    tb_expr *condition;
-    tb_status status = compile(&scope, options, &condition, err);
+    tb_expr_scope scope = {.host = graph->host, .row = &graph->inputs[0]->type};
+    tb_status status = expand_in(&scope, graph, err);
     tb_expr_scope_deinit(&scope);
-    TB_TRY(status);
-
-    tb_par_do_spec spec = {.dofn = &filter_dofn};
-    tb_set_output(
-        graph, "output",
-        tb_par_do_with_bad_rows(graph, "Filter", input, spec, options->error_output, input->type));
-    return TB_OK;
+    return status;
 }
 
 const tb_transform tb_filter_transform = {

@@ -52,6 +52,23 @@ static const tb_dofn select_dofn = {
     .teardown = tb_row_map_teardown,
 };
 
+static tb_status declare_uses(tb_graph *graph, const tb_projection *projection,
+                              tb_par_do_spec *spec, tb_error *err)
+{
+    tb_expr **computed = tb_alloc(graph->host, projection->count, sizeof *computed);
+    if (!computed)
+        return tb_error_nomem(err);
+    size_t count = 0;
+    for (uint32_t i = 0; i < projection->count; i++)
+        if (projection->exprs[i]->kind != TB_EXPR_FIELD)
+            computed[count++] = projection->exprs[i];
+    TB_TRY(tb_declare_uses(graph, spec, computed, count, projection->count, err));
+    for (uint32_t i = 0; i < projection->count; i++)
+        if (projection->exprs[i]->kind == TB_EXPR_FIELD)
+            tb_declare_copy(spec, projection->exprs[i]->field, i);
+    return TB_OK;
+}
+
 static tb_status expand_in(tb_expr_scope *scope, tb_graph *graph, tb_error *err)
 {
     const select_options *options = graph->options;
@@ -64,9 +81,12 @@ static tb_status expand_in(tb_expr_scope *scope, tb_graph *graph, tb_error *err)
     tb_par_do_spec spec = {.dofn = &select_dofn,
                            .output_type =
                                tb_nested_type(TB_ROW, projection.fields, projection.count)};
-    tb_set_output(
-        graph, "output",
-        tb_par_do_with_bad_rows(graph, "Select", input, spec, options->error_output, input->type));
+    if (!options->error_output)
+        TB_TRY(declare_uses(graph, &projection, &spec, err));
+    const tb_collection *output =
+        tb_par_do_with_bad_rows(graph, "Select", input, spec, options->error_output, input->type);
+    tb_estimate_from_input(graph, input, output);
+    tb_set_output(graph, "output", output);
     return TB_OK;
 }
 

@@ -226,7 +226,10 @@ static tb_status expand(tb_graph *graph, tb_error *err)
                                  .unbounded = !options->end.present};
     const tb_collection *pieces = tb_par_do(graph, "Plan", tb_impulse(graph, "Impulse"), &planning);
     pieces = tb_reshuffle(graph, "Spread", pieces);
-    tb_set_output(graph, "output", tb_par_do(graph, "Generate", pieces, &generating));
+    const tb_collection *numbers = tb_par_do(graph, "Generate", pieces, &generating);
+    if (options->end.present)
+        tb_set_estimate(graph, numbers, tb_estimate_of_rows(&numbers->type, length_of(options)));
+    tb_set_output(graph, "output", numbers);
     return TB_OK;
 }
 

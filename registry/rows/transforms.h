@@ -30,4 +30,17 @@ TB_MUST_CHECK tb_status tb_find_fields(tb_host *host, const tb_type *row, tb_str
 TB_MUST_CHECK tb_status tb_skip_unread_fields(tb_context *ctx, tb_expr *const *exprs, size_t count,
                                               bool passed_on, tb_error *err);
 
+/* Sets a step's `uses`: each field that one of `exprs` reads, always. It leaves room for
+ * `copy_count` calls of tb_declare_copy. */
+TB_MUST_CHECK tb_status tb_declare_uses(tb_graph *graph, tb_par_do_spec *spec,
+                                        tb_expr *const *exprs, size_t count, size_t copy_count,
+                                        tb_error *err);
+void tb_declare_copy(tb_par_do_spec *spec, uint32_t field, uint32_t output_field);
+
+/* For so many rows of which only the type is known. */
+tb_estimate tb_estimate_of_rows(const tb_type *row, int64_t count);
+/* Gives `output` as many rows as `input` has, if that is known, and bytes to suit its fields. */
+void tb_estimate_from_input(tb_graph *graph, const tb_collection *input,
+                            const tb_collection *output);
+
 #endif

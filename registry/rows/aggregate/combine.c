@@ -51,17 +51,6 @@ static tb_status set_up_tables(combiner *self, tb_host *host, tb_error *err)
     return TB_OK;
 }
 
-static tb_status skip_unread_fields(const tb_aggregate_plan *plan, tb_context *ctx, tb_error *err)
-{
-    size_t count = plan->key_count + plan->argument_count;
-    tb_expr **exprs = tb_alloc(ctx->host, count + 1, sizeof *exprs);
-    if (!exprs)
-        return tb_error_nomem(err);
-    for (size_t i = 0; i < count; i++)
-        exprs[i] = i < plan->key_count ? plan->keys[i] : plan->arguments[i - plan->key_count].expr;
-    return tb_skip_unread_fields(ctx, exprs, count, false, err);
-}
-
 static tb_status setup(void *instance, tb_context *ctx, tb_error *err)
 {
     combiner *self = instance;
@@ -84,7 +73,8 @@ static tb_status setup(void *instance, tb_context *ctx, tb_error *err)
         self->writer = tb_block_writer_new(&spec);
     if (!self->packer && !self->writer)
         return tb_error_nomem(err);
-    return skip_unread_fields(&self->plan, ctx, err);
+    return tb_skip_unread_fields(ctx, self->plan.keys,
+                                 self->plan.key_count + self->plan.argument_count, false, err);
 }
 
 static tb_value *timestamp_cell(const combiner *self, uint32_t group)

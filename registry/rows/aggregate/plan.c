@@ -130,6 +130,18 @@ static tb_expr *over_results(tb_aggregate_plan *plan, const tb_expr *expr)
     return copy;
 }
 
+static tb_status append_arguments_to_keys(tb_aggregate_plan *plan, tb_error *err)
+{
+    size_t count = plan->key_count + plan->argument_count;
+    tb_expr **exprs = new_array(plan, count, sizeof *exprs);
+    if (!exprs)
+        return tb_error_nomem(err);
+    for (size_t i = 0; i < count; i++)
+        exprs[i] = i < plan->key_count ? plan->keys[i] : plan->arguments[i - plan->key_count].expr;
+    plan->keys = exprs;
+    return TB_OK;
+}
+
 static void place_cells(tb_aggregate_plan *plan, bool distinct, tb_field *states)
 {
     for (uint32_t i = 0; i < plan->accumulator_count; i++) {
@@ -180,6 +192,7 @@ tb_status tb_aggregate_plan_init(tb_aggregate_plan *plan, tb_host *host, const t
     for (uint32_t i = 0; i < plan->output.count; i++)
         if (!(plan->output.exprs[i] = over_results(plan, plan->output.exprs[i])))
             return tb_error_nomem(err);
+    TB_TRY(append_arguments_to_keys(plan, err));
     return lay_out(plan, err);
 }
 

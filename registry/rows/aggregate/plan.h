@@ -43,7 +43,7 @@ typedef struct tb_plan_result {
 /* Starts zeroed. */
 typedef struct tb_aggregate_plan {
     tb_expr_scope scope;
-    tb_expr **keys;
+    tb_expr **keys; /* Followed by the expression of each argument. */
     uint32_t key_count;
     tb_plan_argument *arguments;
     uint32_t argument_count;

@@ -73,6 +73,8 @@ static tb_status build(tb_graph *graph, const tb_aggregate_plan *plan, tb_error 
 
     char flags = combine_flags(input);
     tb_par_do_spec combining = {&tb_combine_dofn, tb_keyed_block_type(), {&flags, 1}};
+    TB_TRY(tb_declare_uses(graph, &combining, plan->keys, plan->key_count + plan->argument_count, 0,
+                           err));
     const tb_collection *partials = tb_par_do(graph, "Combine", input, &combining);
     if (plan->key_count == 0 && is_global && !input->unbounded && !needs_own_keys(input)) {
         tb_par_do_spec seeding = {&seed_dofn, tb_keyed_block_type()};
@@ -86,7 +88,12 @@ static tb_status build(tb_graph *graph, const tb_aggregate_plan *plan, tb_error 
                               tb_nested_type(TB_ROW, plan->output.fields, plan->output.count),
                               tb_value_bytes(tb_text(tb_type_text(graph->host, &input->type)))};
     const tb_collection *shuffled = tb_group_by_key(graph, "Shuffle", partials);
-    tb_set_output(graph, "output", tb_par_do(graph, "Merge", shuffled, &merging));
+    const tb_collection *output = tb_par_do(graph, "Merge", shuffled, &merging);
+    if (plan->key_count == 0 && is_global)
+        tb_set_estimate(graph, output, tb_estimate_of_rows(&output->type, 1));
+    else
+        tb_estimate_from_input(graph, input, output);
+    tb_set_output(graph, "output", output);
     return TB_OK;
 }
 
