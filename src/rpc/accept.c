@@ -60,7 +60,7 @@ static bool admit(int listener, int fd)
     tb_error reason;
     bool is_admitted = !gate || tb_users_check(&gate->users, fd, &reason) == TB_OK;
     if (gate)
-        gate->has_judged = true;
+        gate->has_checked = true;
     if (!is_admitted)
         gate->turn_away_take(gate->self, fd, &reason);
     pthread_mutex_unlock(&lock);

@@ -65,19 +65,19 @@ static void refuse_overload_take(incoming *in, const char *reason)
 }
 
 /* Returns the call that was waiting for this one's place, or NULL. */
-static incoming *give_up_place(const incoming *in)
+static incoming *release_slot(const incoming *in)
 {
-    return in->route->is_health ? NULL : (incoming *)tb_places_release(&in->server->places);
+    return in->route->is_health ? NULL : (incoming *)tb_limiter_release(&in->server->limiter);
 }
 
 static void serve_call(void *argument);
 
-/* `in` has a place, or is NULL. */
+/* `in` has a slot, or is NULL. */
 static void start_take(incoming *in)
 {
     tb_error err;
     while (in && tb_tasks_start(&in->server->tasks, serve_call, in, &err) != TB_OK) {
-        incoming *next = give_up_place(in);
+        incoming *next = release_slot(in);
         refuse_overload_take(in, err.message);
         in = next;
     }
@@ -96,9 +96,9 @@ static void serve_call(void *argument)
                       tb_rpc_outcome_names[outcome], elapsed_us / 1000);
     tb_rpc_stats_add_latency(&in->route->stats, (int64_t)elapsed_us);
 
-    /* First, so that a caller who waits for one call to end finds a place for its next. */
+    /* First, so that a caller who waits for one call to end finds a slot for its next. */
     count_as_ended(in, outcome);
-    start_take(give_up_place(in));
+    start_take(release_slot(in));
     tb_rpc_finish(in->call, status, &err);
     incoming_free(in);
 }
@@ -145,13 +145,13 @@ static void deny_take(incoming *in)
 
 static void place_take(incoming *in)
 {
-    tb_places *places = &in->server->places;
-    tb_claim claim = tb_places_claim(places, &in->waiter);
+    tb_limiter *limiter = &in->server->limiter;
+    tb_claim claim = tb_limiter_claim(limiter, &in->waiter);
     if (claim == TB_CLAIM_REFUSED) {
         tb_error err;
         tb_error_format(&err,
                         "the service is at its limit of %zu requests in flight, and %zu queued",
-                        places->place_count, places->max_waiting);
+                        limiter->slot_count, limiter->max_waiting);
         refuse_overload_take(in, err.message);
     } else if (claim == TB_CLAIM_GRANTED) {
         start_take(in);
@@ -162,7 +162,7 @@ static void admit_take(incoming *in)
 {
     tb_rpc_server *server = in->server;
     in->route = find_route(server, in->details.method);
-    if (server->is_gated && !server->gate.has_judged) {
+    if (server->is_gated && !server->gate.has_checked) {
         refuse_take(in, GRPC_STATUS_PERMISSION_DENIED,
                     "with this gRPC library the service cannot tell who calls, so it needs mutual "
                     "TLS or --" TB_ALLOW_USER_FLAG " " TB_ANY_USER);

@@ -1,4 +1,4 @@
-/* Keeps other users of this machine from a local listener. Each connection is judged as it is
+/* Keeps other users of this machine from a local listener. Each connection is checked as it is
  * accepted, before any of its bytes are read. Safe from any thread. */
 #ifndef TB_RPC_GATE_H
 #define TB_RPC_GATE_H
@@ -27,7 +27,7 @@ typedef struct tb_gate {
     tb_users users;
     void (*turn_away_take)(void *self, int fd, const tb_error *reason);
     void *self;
-    atomic_bool has_judged; /* While it is false, any caller has come around the gate. */
+    atomic_bool has_checked; /* While it is false, any caller has come around the gate. */
     struct tb_gate *next;
 } tb_gate;
 

@@ -152,8 +152,8 @@ tb_status tb_rpc_server_open(const tb_rpc_listener *listener, const tb_rpc_metho
     tb_rpc_server *server = server_new(methods, method_count, NULL);
     if (!server)
         return tb_error_nomem(err);
-    server->places.place_count = listener->max_calls;
-    server->places.max_waiting = listener->max_queued_calls;
+    server->limiter.slot_count = listener->max_calls;
+    server->limiter.max_waiting = listener->max_queued_calls;
     tb_status status = listen_on(server, listener, err);
     if (status != TB_OK) {
         tb_rpc_server_close(server);

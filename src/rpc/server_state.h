@@ -4,7 +4,7 @@
 
 #include <grpc/grpc.h>
 
-#include "rpc/places.h"
+#include "rpc/limiter.h"
 #include "rpc/server.h"
 #include "rpc/tasks.h"
 
@@ -20,7 +20,7 @@ struct tb_rpc_server {
     bool is_listening; /* Until its shutdown is complete. */
     atomic_bool is_draining;
     atomic_bool is_stopping;
-    tb_places places; /* For all but health checks. */
+    tb_limiter limiter; /* For all but health checks. */
     _Atomic int64_t next_warning_ms;
     tb_tasks tasks;
     tb_buffer address;

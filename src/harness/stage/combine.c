@@ -1,8 +1,8 @@
 /* The parts into which a runner lifts a CombinePerKey, and the one that it runs when it does not.
  */
+#include "combine_fn.h"
 #include "descriptor.h"
 #include "edge_types.h"
-#include "folder.h"
 #include "iterable.h"
 #include "pardo.h"
 
@@ -13,8 +13,8 @@ enum {
     MAX_VALUES_BEHIND_POINTERS = 1 << 20,
 };
 
-typedef tb_status fold_call(tb_folder *, void *accumulator, tb_value, tb_error *);
-typedef tb_status result_call(tb_folder *, void *accumulator, tb_value *, tb_error *);
+typedef tb_status fold_call(tb_combine_fn *, void *accumulator, tb_value, tb_error *);
+typedef tb_status result_call(tb_combine_fn *, void *accumulator, tb_value *, tb_error *);
 
 /* How an element's value goes into a fresh accumulator, and what then comes out. */
 typedef struct recipe {
@@ -31,7 +31,7 @@ typedef struct group {
 
 typedef struct combine {
     tb_operator op;
-    tb_folder folder;
+    tb_combine_fn fn;
     const tb_leaf *leaf;
     tb_edge *output;
 
@@ -54,8 +54,8 @@ static tb_status fold_all(combine *self, tb_value values, tb_error *err)
     do {
         TB_TRY(tb_cursor_read(&self->cursor, &page, &count, err));
         for (size_t i = 0; i < count; i++) {
-            tb_status status = self->recipe.fold(&self->folder, self->accumulator, page[i], err);
-            TB_TRY(tb_step_settle(&self->folder.step, status, err));
+            tb_status status = self->recipe.fold(&self->fn, self->accumulator, page[i], err);
+            TB_TRY(tb_step_settle(&self->fn.step, status, err));
         }
     } while (count > 0);
     return TB_OK;
@@ -65,24 +65,24 @@ static tb_status follow_recipe(combine *self, const tb_batch *batch, tb_value pa
 {
     TB_TRY(self->recipe.is_grouped
                ? fold_all(self, pair.items[1], err)
-               : self->recipe.fold(&self->folder, self->accumulator, pair.items[1], err));
+               : self->recipe.fold(&self->fn, self->accumulator, pair.items[1], err));
     tb_value items[2] = {pair.items[0]};
-    TB_TRY(self->recipe.result(&self->folder, self->accumulator, &items[1], err));
+    TB_TRY(self->recipe.result(&self->fn, self->accumulator, &items[1], err));
     TB_TRY(tb_edge_deliver_one(self->output, tb_nested(items, 2),
-                               self->folder.step.context.timestamp_ms, batch, err));
-    tb_folder_release(&self->folder, self->accumulator);
+                               self->fn.step.context.timestamp_ms, batch, err));
+    tb_combine_fn_release(&self->fn, self->accumulator);
     return TB_OK;
 }
 
 static tb_status send_group(combine *self, const tb_table_entry *entry, tb_error *err)
 {
     const group *each = entry->value;
-    tb_step *step = &self->folder.step;
+    tb_step *step = &self->fn.step;
     tb_bytes address = entry->key;
     tb_value items[2];
     TB_TRY(tb_coder_decode(self->key_encoding.element, &address, tb_step_scratch(step), &items[0],
                            err));
-    TB_TRY(tb_folder_save(&self->folder, each->accumulator, &items[1], err));
+    TB_TRY(tb_combine_fn_save(&self->fn, each->accumulator, &items[1], err));
     tb_batch origin = {.window = each->window, .pane = tb_no_pane()};
     return tb_edge_deliver_one(self->output, tb_nested(items, 2), each->timestamp_ms, &origin, err);
 }
@@ -92,7 +92,7 @@ static void forget_groups(combine *self)
     for (size_t i = 0; i < self->groups.count; i++) {
         const group *each = self->groups.entries[i].value;
         if (each)
-            tb_folder_release(&self->folder, each->accumulator);
+            tb_combine_fn_release(&self->fn, each->accumulator);
     }
     tb_table_deinit(&self->groups);
     tb_arena_reset(&self->arena);
@@ -102,8 +102,8 @@ static void forget_groups(combine *self)
 static tb_status send_groups(combine *self, tb_error *err)
 {
     for (size_t i = 0; i < self->groups.count; i++)
-        TB_TRY(tb_step_settle(&self->folder.step, send_group(self, &self->groups.entries[i], err),
-                              err));
+        TB_TRY(
+            tb_step_settle(&self->fn.step, send_group(self, &self->groups.entries[i], err), err));
     forget_groups(self);
     return TB_OK;
 }
@@ -113,12 +113,12 @@ static bool is_full(const combine *self)
     size_t bytes = self->arena.reserved_bytes + self->groups.keys.reserved_bytes +
                    self->groups.count * sizeof(tb_table_entry);
     return bytes > MAX_TABLE_BYTES ||
-           (self->folder.combiner->save && self->value_count > MAX_VALUES_BEHIND_POINTERS);
+           (self->fn.combiner->save && self->value_count > MAX_VALUES_BEHIND_POINTERS);
 }
 
 static tb_status find_group(combine *self, tb_value key, group **out, tb_error *err)
 {
-    const tb_context *ctx = &self->folder.step.context;
+    const tb_context *ctx = &self->fn.step.context;
     self->address.size = 0;
     TB_TRY(tb_encode_whole(self->op.stage->runner, self->key_encoding.element, key, &self->address,
                            err));
@@ -129,7 +129,7 @@ static tb_status find_group(combine *self, tb_value key, group **out, tb_error *
         return tb_error_nomem(err);
     if (!entry->value) {
         group *added = tb_arena_alloc(&self->arena, sizeof *added);
-        void *accumulator = tb_folder_create(&self->folder, &self->arena);
+        void *accumulator = tb_combine_fn_create(&self->fn, &self->arena);
         if (!added || !accumulator)
             return tb_error_nomem(err);
         *added = (group){ctx->window, ctx->timestamp_ms, accumulator};
@@ -143,12 +143,12 @@ static tb_status precombine(combine *self, tb_value pair, tb_error *err)
 {
     group *found;
     TB_TRY(find_group(self, pair.items[0], &found, err));
-    int64_t timestamp_ms = self->folder.step.context.timestamp_ms;
+    int64_t timestamp_ms = self->fn.step.context.timestamp_ms;
     bool wants_latest =
         self->key_encoding.strategy->output_time == BEAM__OUTPUT_TIME__ENUM__LATEST_IN_PANE;
     if (wants_latest == (timestamp_ms > found->timestamp_ms))
         found->timestamp_ms = timestamp_ms;
-    TB_TRY(tb_folder_add(&self->folder, found->accumulator, pair.items[1], err));
+    TB_TRY(tb_combine_fn_add(&self->fn, found->accumulator, pair.items[1], err));
     self->value_count++;
     return is_full(self) ? send_groups(self, err) : TB_OK;
 }
@@ -156,7 +156,7 @@ static tb_status precombine(combine *self, tb_value pair, tb_error *err)
 static tb_status consume(tb_operator *op, const tb_batch *batch, tb_error *err)
 {
     combine *self = (combine *)op;
-    tb_step *step = &self->folder.step;
+    tb_step *step = &self->fn.step;
     tb_pardo_enter_batch(step, batch);
     const char *before = tb_step_switch(self->leaf->label);
     tb_status status = TB_OK;
@@ -174,8 +174,8 @@ static tb_status consume(tb_operator *op, const tb_batch *batch, tb_error *err)
 static tb_status finish(tb_operator *op, tb_error *err)
 {
     combine *self = (combine *)op;
-    tb_step_begin(&self->folder.step, "at the end of its bundle");
-    self->folder.step.position = 0;
+    tb_step_begin(&self->fn.step, "at the end of its bundle");
+    self->fn.step.position = 0;
     const char *before = tb_step_switch(self->leaf->label);
     tb_status status = send_groups(self, err);
     tb_step_switch(before);
@@ -186,8 +186,8 @@ static tb_status setup(tb_operator *op, tb_error *err)
 {
     combine *self = (combine *)op;
     TB_TRY(tb_operator_key_encoding(op, &self->key_encoding, err));
-    TB_TRY(tb_folder_init(&self->folder, op, self->leaf, err));
-    self->accumulator = tb_folder_create(&self->folder, &op->stage->arena);
+    TB_TRY(tb_combine_fn_init(&self->fn, op, self->leaf, err));
+    self->accumulator = tb_combine_fn_create(&self->fn, &op->stage->arena);
     return self->accumulator ? TB_OK : tb_error_nomem(err);
 }
 
@@ -197,15 +197,15 @@ static tb_status check_input(tb_operator *op, const tb_type *type, tb_error *err
     const recipe *how = &self->recipe;
     tb_type key = self->key_encoding.element->type;
     tb_type saved = tb_scalar_type(TB_BYTES);
-    tb_field value = {"", how->fold == tb_folder_merge ? saved : self->leaf->input_type};
+    tb_field value = {"", how->fold == tb_combine_fn_merge ? saved : self->leaf->input_type};
     tb_field fields[2];
     tb_type pair = tb_pair_type(
         key, how->is_grouped ? tb_nested_type(TB_ITERABLE, &value, 1) : value.type, fields);
     TB_TRY(tb_expect_layout(type, &pair, err));
     if (type->nullable || (how->is_grouped && type->fields[1].type.nullable))
         return tb_error_set(err, TB_INVALID, "it cannot combine pairs or groups that may be null");
-    pair = tb_pair_type(key, how->result == tb_folder_extract ? *self->leaf->output_types : saved,
-                        fields);
+    pair = tb_pair_type(
+        key, how->result == tb_combine_fn_extract ? *self->leaf->output_types : saved, fields);
     return tb_edge_offer(self->output, &pair, err);
 }
 
@@ -213,12 +213,12 @@ static void deinit(tb_operator *op)
 {
     combine *self = (combine *)op;
     if (self->accumulator)
-        tb_folder_release(&self->folder, self->accumulator);
+        tb_combine_fn_release(&self->fn, self->accumulator);
     forget_groups(self);
     tb_arena_deinit(&self->arena);
     tb_buffer_deinit(&self->address);
     tb_cursor_deinit(&self->cursor);
-    tb_folder_deinit(&self->folder);
+    tb_combine_fn_deinit(&self->fn);
 }
 
 static tb_status init(tb_operator *op, recipe how, tb_error *err)
@@ -249,22 +249,22 @@ static tb_status init_precombine(tb_operator *op, tb_error *err)
 
 static tb_status init_convert(tb_operator *op, tb_error *err)
 {
-    return init(op, (recipe){false, tb_folder_add, tb_folder_save}, err);
+    return init(op, (recipe){false, tb_combine_fn_add, tb_combine_fn_save}, err);
 }
 
 static tb_status init_merge(tb_operator *op, tb_error *err)
 {
-    return init(op, (recipe){true, tb_folder_merge, tb_folder_save}, err);
+    return init(op, (recipe){true, tb_combine_fn_merge, tb_combine_fn_save}, err);
 }
 
 static tb_status init_extract(tb_operator *op, tb_error *err)
 {
-    return init(op, (recipe){false, tb_folder_merge, tb_folder_extract}, err);
+    return init(op, (recipe){false, tb_combine_fn_merge, tb_combine_fn_extract}, err);
 }
 
 static tb_status init_grouped(tb_operator *op, tb_error *err)
 {
-    return init(op, (recipe){true, tb_folder_add, tb_folder_extract}, err);
+    return init(op, (recipe){true, tb_combine_fn_add, tb_combine_fn_extract}, err);
 }
 
 const tb_operator_kind tb_combine_kinds[] = {

@@ -1,10 +1,10 @@
 /* The data sink: where batches become bytes for the runner. */
 #include <inttypes.h>
 
-#include "crossing.h"
 #include "descriptor.h"
 #include "edge_types.h"
 #include "iterable.h"
+#include "sdk_boundary.h"
 
 enum {
     DEFAULT_FLUSH_BYTES = 1 << 20
@@ -14,7 +14,7 @@ typedef struct sink {
     tb_operator op;
     const tb_coder *coder;
     tb_edge *input;
-    tb_crossing crossing;
+    tb_sdk_boundary boundary;
     bool has_iterables;
     bool has_intervals;
     size_t flush_bytes;
@@ -41,7 +41,7 @@ static tb_status encode_envelope(sink *self, const tb_batch *batch, int64_t time
 static tb_status check_pending(const sink *self, tb_error *err)
 {
     TB_TRY(tb_buffer_check(&self->pending, err));
-    return tb_crossing_check(&self->crossing, tb_buffer_bytes(&self->pending), err);
+    return tb_sdk_boundary_check(&self->boundary, tb_buffer_bytes(&self->pending), err);
 }
 
 static tb_status consume(tb_operator *op, const tb_batch *batch, tb_error *err)
@@ -99,7 +99,7 @@ static tb_status init(tb_operator *op, tb_error *err)
         tb_coder_unwrap(self->coder->components[1])->kind == TB_CODER_INTERVAL_WINDOW;
     size_t flush_bytes = op->stage->runner->flush_bytes;
     self->flush_bytes = flush_bytes ? flush_bytes : DEFAULT_FLUSH_BYTES;
-    return tb_crossing_init(&self->crossing, op, err);
+    return tb_sdk_boundary_init(&self->boundary, op, err);
 }
 
 const tb_operator_kind tb_sink_kinds[] = {{TB_SINK_URN, sizeof(sink), init}, {0}};

@@ -4,9 +4,9 @@
 #include <math.h>
 
 #include "base/system.h"
-#include "crossing.h"
 #include "descriptor.h"
 #include "edge_types.h"
+#include "sdk_boundary.h"
 #include "splittable.h"
 
 /* Elements that have been taken cannot be split off, so take only about this much work at once. */
@@ -17,7 +17,7 @@ enum {
 typedef struct source {
     tb_operator op;
     const tb_coder *coder;
-    tb_crossing crossing;
+    tb_sdk_boundary boundary;
     tb_edge *output;
     tb_operator *splittable; /* The only consumer, if it can split an element. */
 
@@ -143,7 +143,7 @@ static tb_status receive(tb_operator *op, const char *timer_family, tb_bytes dat
     source *self = (source *)op;
     if (timer_family)
         return tb_error_set(err, TB_INVALID, "the runner sent timers to data source '%s'", op->id);
-    TB_TRY(tb_crossing_check(&self->crossing, data, err));
+    TB_TRY(tb_sdk_boundary_check(&self->boundary, data, err));
     while (data.size > 0) {
         if (tb_stage_is_cancelled(op->stage))
             return tb_error_cancelled(err);
@@ -260,7 +260,7 @@ static tb_status init(tb_operator *op, tb_error *err)
     self->last_taken = -1;
     if (self->output)
         self->output->wire_coder = self->coder;
-    return tb_crossing_init(&self->crossing, op, err);
+    return tb_sdk_boundary_init(&self->boundary, op, err);
 }
 
 const tb_operator_kind tb_source_kinds[] = {{TB_SOURCE_URN, sizeof(source), init}, {0}};

@@ -97,20 +97,13 @@ static Beam__BundleApplication *make_root(const splittable *self, const tb_envel
     return root->element.data ? root : NULL;
 }
 
-/* Prism takes the watermark that its latest bundle reported for that of the whole step, so one
- * element could make another's output late. Only Prism names its descriptors so. */
-static bool shares_one_watermark(const tb_operator *op)
-{
-    return strncmp(op->stage->descriptor->id, "stage-", 6) == 0;
-}
-
 /* With no watermark reported, Prism follows the timestamps of all waiting elements. So
  * there, an element that pauses takes its watermark as its timestamp. */
 static bool timestamp_holds_watermark(const splittable *self)
 {
     bool has_watermark =
         self->tracker.bookmark.size || self->tracker.estimator != TB_WATERMARK_NONE;
-    return has_watermark && shares_one_watermark(&self->pardo.op);
+    return has_watermark && self->pardo.op.stage->runner->shares_one_watermark;
 }
 
 static Beam__DelayedBundleApplication *make_residual(const splittable *self, int64_t start,
@@ -154,7 +147,7 @@ bool tb_splittable_split(tb_operator *op, double fraction, tb_arena *arena,
 {
     splittable *self = (splittable *)op;
     /* The half that was split off could report its watermark while this one still has output. */
-    if (self->pardo.dofn->watermark != TB_WATERMARK_NONE && shares_one_watermark(op))
+    if (self->pardo.dofn->watermark != TB_WATERMARK_NONE && op->stage->runner->shares_one_watermark)
         return false;
     int64_t point;
     struct {

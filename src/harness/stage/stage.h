@@ -24,9 +24,9 @@ typedef struct tb_runner {
     tb_status (*state_clear)(void *self, tb_bytes key, tb_error *err);
     void (*log)(void *self, tb_log_level level, const char *transform_id, const char *message);
     size_t flush_bytes; /* How much a sink gathers before it sends; 0 means about 1 MiB. */
-    /* A stage that it runs again repeats its side inputs, so a bounded DoFn that pauses is resumed
-     * within the bundle. */
+    /* See worker/quirks.c. */
     bool repeats_side_inputs;
+    bool shares_one_watermark;
     const tb_stash_file *stash; /* NULL if the job has none. */
 } tb_runner;
 

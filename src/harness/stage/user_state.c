@@ -1,9 +1,9 @@
 #include "user_state.h"
 
+#include "combine_fn.h"
 #include "data/wire.h"
 #include "descriptor.h"
 #include "edge_types.h"
-#include "folder.h"
 #include "iterable.h"
 #include "proto/state.pb-c.h"
 #include "shape.h"
@@ -17,7 +17,7 @@ typedef struct declaration {
     const tb_leaf_state *spec;
     const tb_coder *coder; /* Of the bag's elements. */
     tb_leaf combiner_leaf;
-    tb_folder folder;
+    tb_combine_fn fn;
 } declaration;
 
 /* One state of one key and window. */
@@ -65,8 +65,8 @@ static tb_status declare(tb_step *step, const Beam__ParDoPayload *payload, decla
                                         .input_type = spec->type,
                                         .output_types = &spec->result_type,
                                         .output_count = 1};
-    TB_TRY(tb_folder_init(&declared->folder, step->op, &declared->combiner_leaf, err));
-    declared->folder.step.activity = "in a combining state";
+    TB_TRY(tb_combine_fn_init(&declared->fn, step->op, &declared->combiner_leaf, err));
+    declared->fn.step.activity = "in a combining state";
     return TB_OK;
 }
 
@@ -92,7 +92,7 @@ tb_status tb_user_state_init(tb_step *step, const Beam__ParDoPayload *payload, t
 static void forget_combined(cell *place)
 {
     if (place->has_combined)
-        tb_folder_release(&place->declared->folder, place->accumulator);
+        tb_combine_fn_release(&place->declared->fn, place->accumulator);
     place->has_combined = false;
 }
 
@@ -116,7 +116,7 @@ void tb_user_state_deinit(tb_step *step)
         return;
     forget_cells(step->state);
     for (uint32_t i = 0; i < step->leaf->state_count; i++)
-        tb_folder_deinit(&step->state->declarations[i].folder);
+        tb_combine_fn_deinit(&step->state->declarations[i].fn);
     tb_buffer_deinit(&step->state->address);
 }
 
@@ -137,8 +137,7 @@ static cell *new_cell(tb_step *step, declaration *declared, tb_bytes window, tb_
         return NULL;
     place->declared = declared;
     place->state_key = tb_proto_bytes(tb_proto_pack(&state_key, arena));
-    if (declared->folder.combiner &&
-        !(place->accumulator = tb_folder_create(&declared->folder, arena)))
+    if (declared->fn.combiner && !(place->accumulator = tb_combine_fn_create(&declared->fn, arena)))
         return NULL;
     return place->state_key.data ? place : NULL;
 }
@@ -223,23 +222,23 @@ static tb_status save_combined(tb_step *step, cell *place, tb_error *err)
 {
     if (!place->has_combined)
         return TB_OK;
-    tb_folder *folder = &place->declared->folder;
+    tb_combine_fn *fn = &place->declared->fn;
     tb_value saved;
-    TB_TRY(tb_folder_save(folder, place->accumulator, &saved, err));
+    TB_TRY(tb_combine_fn_save(fn, place->accumulator, &saved, err));
     TB_TRY(append(step, place, saved, err));
     forget_combined(place);
-    return tb_step_settle(&folder->step, TB_OK, err);
+    return tb_step_settle(&fn->step, TB_OK, err);
 }
 
 static tb_status merge_bag(cell *place, tb_error *err)
 {
-    tb_folder *folder = &place->declared->folder;
+    tb_combine_fn *fn = &place->declared->fn;
     place->has_combined = true;
     for (tb_bytes unread = tb_buffer_bytes(&place->contents); unread.size > 0;) {
         tb_value saved;
-        TB_TRY(tb_coder_decode(place->declared->coder, &unread, tb_step_scratch(&folder->step),
-                               &saved, err));
-        TB_TRY(tb_folder_merge(folder, place->accumulator, saved, err));
+        TB_TRY(tb_coder_decode(place->declared->coder, &unread, tb_step_scratch(&fn->step), &saved,
+                               err));
+        TB_TRY(tb_combine_fn_merge(fn, place->accumulator, saved, err));
     }
     return TB_OK;
 }
@@ -253,15 +252,15 @@ static tb_status read_combined(tb_step *step, cell *place, tb_value *out, tb_err
         clear(step, place);
         TB_TRY(save_combined(step, place, err));
     }
-    tb_folder *folder = &place->declared->folder;
+    tb_combine_fn *fn = &place->declared->fn;
     tb_status status = merge_bag(place, err);
     if (status == TB_OK)
-        status = tb_folder_extract(folder, place->accumulator, out, err);
+        status = tb_combine_fn_extract(fn, place->accumulator, out, err);
     if (status == TB_OK &&
         !tb_value_keep(&place->declared->spec->result_type, out, tb_step_scratch(step)))
         status = tb_error_nomem(err);
     forget_combined(place);
-    tb_step_release(&folder->step);
+    tb_step_release(&fn->step);
     return status;
 }
 
@@ -303,11 +302,11 @@ tb_status tb_user_state_add(tb_context *ctx, uint32_t index, tb_value value, tb_
     if (declared->spec->kind != TB_STATE_COMBINING)
         return append(step, place, value, err);
 
-    if (declared->folder.combiner->save)
+    if (declared->fn.combiner->save)
         step->state->content_bytes += BYTES_PER_COMBINED_VALUE;
     place->has_combined = true;
-    tb_status status = tb_folder_add(&declared->folder, place->accumulator, value, err);
-    tb_step_release(&declared->folder.step);
+    tb_status status = tb_combine_fn_add(&declared->fn, place->accumulator, value, err);
+    tb_step_release(&declared->fn.step);
     return status;
 }
 

@@ -1,4 +1,4 @@
-/* One bundle, as the worker sees it. An executor runs it, attended by this thread: the two are its
+/* One bundle, as the worker sees it. An executor runs it, served by this thread: the two are its
  * first lane. Where the runner would leave cores idle, more lanes share a large bundle's elements.
  * To the steps each lane is a bundle of its own, but the runner gets one output and one answer. */
 #ifndef TB_WORKER_BUNDLE_H

@@ -12,8 +12,8 @@
 #include "base/log.h"
 #include "base/system.h"
 #include "plugin/access.h"
+#include "worker/crash_report.h"
 #include "worker/executor.h"
-#include "worker/last_words.h"
 
 enum {
     /* Lets an executor compute its next output while the last is being sent. */
@@ -64,7 +64,7 @@ static char **command_line(const tb_plugin_set *plugins, const tb_executor_socke
     if (!words || !flag)
         return NULL;
     snprintf(flag, FLAG_BYTES, "--" TB_EXECUTOR_FLAG "=%d,%d,%d", sockets->bundles,
-             sockets->queries, sockets->last_words);
+             sockets->queries, sockets->crash_report);
     char **word = words;
     *word++ = program_invocation_name;
     *word++ = "worker";
@@ -94,7 +94,7 @@ static int start_process(const tb_plugin_set *plugins, const tb_executor_sockets
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     bool failed = !words || pass_on(&actions, sockets->bundles) ||
-                  pass_on(&actions, sockets->queries) || pass_on(&actions, sockets->last_words) ||
+                  pass_on(&actions, sockets->queries) || pass_on(&actions, sockets->crash_report) ||
                   posix_spawn_file_actions_addopen(&actions, 0, "/dev/null", O_RDONLY, 0) ||
                   posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     for (size_t i = 0; i < plugins->count; i++)
@@ -131,17 +131,17 @@ tb_status tb_child_spawn(const tb_plugin_set *plugins, tb_child **out, tb_error 
     *child = (tb_child){.references = 1,
                         .bundles.fd = -1,
                         .queries.fd = -1,
-                        .last_words_fd = -1,
+                        .crash_report_fd = -1,
                         .querying = PTHREAD_MUTEX_INITIALIZER,
                         .reaping = PTHREAD_MUTEX_INITIALIZER};
     tb_executor_sockets theirs = {-1, -1, -1};
     bool opened = open_pair(SOCK_STREAM, &child->bundles.fd, &theirs.bundles) &&
                   open_pair(SOCK_STREAM, &child->queries.fd, &theirs.queries) &&
-                  open_pair(SOCK_SEQPACKET, &child->last_words_fd, &theirs.last_words);
+                  open_pair(SOCK_SEQPACKET, &child->crash_report_fd, &theirs.crash_report);
     int failure = opened ? start_process(plugins, &theirs, &child->pid) : errno;
     close_if_open(theirs.bundles);
     close_if_open(theirs.queries);
-    close_if_open(theirs.last_words);
+    close_if_open(theirs.crash_report);
     if (failure) {
         child->is_reaped = true;
         tb_child_release(child);
@@ -156,7 +156,7 @@ void tb_child_hang_up(tb_child *child)
 {
     shutdown(child->bundles.fd, SHUT_RDWR);
     shutdown(child->queries.fd, SHUT_RDWR);
-    shutdown(child->last_words_fd, SHUT_WR);
+    shutdown(child->crash_report_fd, SHUT_WR);
 }
 
 void tb_child_interrupt(tb_child *child)
@@ -194,10 +194,10 @@ static void reap(tb_child *child)
     if (!child->is_reaped) {
         tb_child_hang_up(child);
         int status = await_exit(child->pid);
-        tb_last_words words = {0};
-        recv(child->last_words_fd, &words, sizeof words, MSG_DONTWAIT);
-        tb_last_words_describe(&words, status, &child->death);
-        child->named_step = words.step[0];
+        tb_crash_report report = {0};
+        recv(child->crash_report_fd, &report, sizeof report, MSG_DONTWAIT);
+        tb_crash_report_describe(&report, status, &child->death);
+        child->named_step = report.step[0];
         child->is_reaped = true;
         if (status != 0)
             tb_log_stderr(TB_LOG_WARNING, "process %d: %s", (int)child->pid, child->death.message);
@@ -226,7 +226,7 @@ void tb_child_release(tb_child *child)
     tb_state_channel_deinit(&child->state);
     tb_link_deinit(&child->bundles);
     tb_link_deinit(&child->queries);
-    close_if_open(child->last_words_fd);
+    close_if_open(child->crash_report_fd);
     free(child);
 }
 

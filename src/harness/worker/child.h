@@ -26,7 +26,7 @@ typedef struct tb_child {
 
     atomic_size_t references;
     pid_t pid;
-    int last_words_fd;
+    int crash_report_fd;
     pthread_mutex_t querying;
     tb_link queries;
     pthread_mutex_t reaping;

@@ -16,7 +16,7 @@ typedef struct instruction {
 
 static tb_status shorten_metrics(instruction *self, tb_error *err)
 {
-    if (!self->session->provision.wants_short_ids)
+    if (!self->session->provision.quirks.wants_short_ids)
         return TB_OK;
     return tb_short_ids_shorten(&self->session->short_ids, &self->answer, self->hides_counts, err);
 }
@@ -34,10 +34,9 @@ static tb_status process_bundle(instruction *self, tb_error *err)
 static void query_bundle(instruction *self, const tb_frame *query)
 {
     tb_error err;
-    tb_child *child = tb_fleet_find(&self->session->fleet, query->name.data);
-    /* Prism gives a whole read to one bundle, and splits that only while its counts stand still.
-     * Keeping them for the final answer is what lets a fast read use more than one core. */
-    self->hides_counts = child && child->runs_bounded_read && self->session->provision.is_prism;
+    tb_child *child = tb_executor_pool_find(&self->session->executors, query->name.data);
+    self->hides_counts = child && child->runs_bounded_read &&
+                         self->session->provision.quirks.splits_only_stalled_bundles;
     bool may_ask =
         child && (query->kind != TB_FRAME_SPLIT || tb_child_divide(child, TB_DIVIDED_BY_SPLITS));
     if (may_ask && tb_child_query(child, query, &self->answer, &err) != TB_OK) {
@@ -69,7 +68,7 @@ static tb_status split_bundle(instruction *self, tb_error *err)
 static tb_status finalize_bundle(instruction *self, tb_error *err)
 {
     const char *id = self->request->finalize_bundle->instruction_id;
-    tb_child *child = tb_fleet_claim_unfinalized(&self->session->fleet, id);
+    tb_child *child = tb_executor_pool_claim_unfinalized(&self->session->executors, id);
     tb_status status = TB_OK;
     /* Beam promises finalization only as a best effort, and the bundle is already committed. */
     if (child && tb_child_is_gone(child))

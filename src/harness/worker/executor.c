@@ -11,7 +11,7 @@
 #include "base/system.h"
 #include "base/table.h"
 #include "plugin/secrets.h"
-#include "worker/last_words.h"
+#include "worker/crash_report.h"
 #include "worker/upcalls.h"
 
 enum {
@@ -162,7 +162,8 @@ static tb_status run_bundle(executor *self, const tb_frame *start, tb_error *err
     tb_buffer response = {0};
     cached_stage *slot = slot_for(self, start->detail.data);
     self->upcalls.in_bundle = true;
-    self->runner.repeats_side_inputs = start->number;
+    self->runner.repeats_side_inputs = start->number & TB_START_REPEATS_SIDE_INPUTS;
+    self->runner.shares_one_watermark = start->number & TB_START_SHARES_ONE_WATERMARK;
     tb_status outcome = slot->stage ? TB_OK : build_stage(self, slot, start->detail.data, &cause);
     if (outcome == TB_OK)
         outcome = run_stage(self, slot->stage, bundle, &response, &cause);
@@ -293,7 +294,7 @@ static void close_after_fork(void)
 {
     close(attached.bundles);
     close(attached.queries);
-    close(attached.last_words);
+    close(attached.crash_report);
     attached = (tb_executor_sockets){-1, -1, -1};
 }
 
@@ -301,7 +302,7 @@ static void close_after_fork(void)
 static void *watch_worker(void *unused)
 {
     (void)unused;
-    struct pollfd watched = {.fd = attached.last_words, .events = POLLRDHUP};
+    struct pollfd watched = {.fd = attached.crash_report, .events = POLLRDHUP};
     while (poll(&watched, 1, -1) < 0 && errno == EINTR)
         continue;
     sleep(TEARDOWN_GRACE_SECONDS);
@@ -310,17 +311,17 @@ static void *watch_worker(void *unused)
 
 tb_status tb_executor_attach(const char *sockets, tb_executor_sockets *out, tb_error *err)
 {
-    if (sscanf(sockets, "%d,%d,%d", &out->bundles, &out->queries, &out->last_words) != 3 ||
+    if (sscanf(sockets, "%d,%d,%d", &out->bundles, &out->queries, &out->crash_report) != 3 ||
         fcntl(out->bundles, F_SETFD, FD_CLOEXEC) != 0 ||
         fcntl(out->queries, F_SETFD, FD_CLOEXEC) != 0 ||
-        fcntl(out->last_words, F_SETFD, FD_CLOEXEC) != 0)
+        fcntl(out->crash_report, F_SETFD, FD_CLOEXEC) != 0)
         return tb_error_set(err, TB_INVALID, "only a worker may start an executor");
     attached = *out;
     prctl(PR_SET_NAME, "tiebeam");
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGTTOU, SIG_IGN); /* To a terminal, this is a background process that logs. */
-    tb_last_words_prepare(out->last_words);
+    tb_crash_report_prepare(out->crash_report);
     pthread_atfork(NULL, NULL, close_after_fork);
 
     pthread_t watcher;

@@ -5,7 +5,7 @@
 
 #include "plugin/registry.h"
 
-/* The flag that carries an executor's sockets, as "BUNDLES,QUERIES,LAST_WORDS". */
+/* The flag that carries an executor's sockets, as "BUNDLES,QUERIES,CRASH_REPORT". */
 #define TB_EXECUTOR_FLAG "executor"
 /* Repeatable: a plugin that came with the job, and one of this machine's. */
 #define TB_EXECUTOR_SHIPPED_FLAG "executor-shipped-plugin"
@@ -14,7 +14,7 @@
 typedef struct tb_executor_sockets {
     int bundles;
     int queries;
-    int last_words;
+    int crash_report;
 } tb_executor_sockets;
 
 /* Reads the flag's value. From here on the process reports its own crash, and ends soon after its

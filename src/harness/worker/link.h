@@ -8,7 +8,7 @@
 /* Each kind lists its name, its detail, its number and its body, where it has them. */
 typedef enum tb_frame_kind {
     /* Worker to executor, on the bundle link. */
-    TB_FRAME_START, /* Instruction id, descriptor id, whether the runner is stock FnApiRunner. */
+    TB_FRAME_START,      /* Instruction id, descriptor id, tb_start_flags. */
     TB_FRAME_DESCRIPTOR, /* Detail: the secrets that it names; body: ProcessBundleDescriptor. */
     TB_FRAME_INPUT,      /* Transform id, timer family, whether it is the last, elements. */
     TB_FRAME_PAGE,       /* Continuation token; body: state. */
@@ -28,6 +28,12 @@ typedef enum tb_frame_kind {
     TB_FRAME_DONE,   /* Number: whether it awaits finalization; body: the response. */
     TB_FRAME_FAILED, /* The message. */
 } tb_frame_kind;
+
+/* The quirks that a stage must know. */
+enum tb_start_flags {
+    TB_START_REPEATS_SIDE_INPUTS = 1,
+    TB_START_SHARES_ONE_WATERMARK = 2,
+};
 
 typedef struct tb_frame {
     tb_frame_kind kind;

@@ -51,24 +51,8 @@ static const char *endpoint(const char *given, const Beam__ApiServiceDescriptor 
     return provisioned && *provisioned->url ? provisioned->url : NULL;
 }
 
-static bool has_capability(const Beam__ProvisionInfo *info, const char *urn)
+static tb_status choose_lane_limit(size_t *out, tb_error *err)
 {
-    for (size_t i = 0; i < info->n_runner_capabilities; i++)
-        if (strcmp(info->runner_capabilities[i], urn) == 0)
-            return true;
-    return false;
-}
-
-static bool is_fn_api_runner(const Beam__ProvisionInfo *info)
-{
-    return strcmp(info->retrieval_token, "unused-retrieval-token") == 0;
-}
-
-/* Other runners fill the cores themselves. FnApiRunner runs each stage as one bundle. */
-static tb_status choose_lane_limit(const Beam__ProvisionInfo *info, size_t *out, tb_error *err)
-{
-    if (!is_fn_api_runner(info))
-        return TB_OK;
     const char *given = getenv("TIEBEAM_CORES");
     if (!is_given(given)) {
         cpu_set_t usable;
@@ -98,12 +82,7 @@ tb_status tb_provision_init(tb_provision *provision, const tb_worker_config *con
     provision->control_endpoint = endpoint(config->control_endpoint, info->control_endpoint, arena);
     provision->logging_endpoint = endpoint(config->logging_endpoint, info->logging_endpoint, arena);
     provision->status_endpoint = endpoint(NULL, info->status_endpoint, arena);
-    provision->wants_short_ids = has_capability(info, "beam:protocol:monitoring_info_short_ids:v1");
-    const Beam__ProvisionInfo__MetadataEntry *runner =
-        tb_proto_map_entry(info->metadata, info->n_metadata, "runner");
-    provision->is_prism = runner && strcmp(runner->value, "prism") == 0;
-    provision->is_stock_fn_api_runner =
-        is_fn_api_runner(info) && !has_capability(info, "tiebeam:protocol:patched_runner:v1");
+    provision->quirks = tb_quirks_of(info);
     if (!provision->control_endpoint)
         return status != TB_OK
                    ? status
@@ -111,8 +90,8 @@ tb_status tb_provision_init(tb_provision *provision, const tb_worker_config *con
 
     if (status == TB_OK && config->failure)
         status = tb_error_set(err, TB_INVALID, "%s", config->failure);
-    if (status == TB_OK)
-        status = choose_lane_limit(info, &provision->lane_limit, err);
+    if (status == TB_OK && provision->quirks.runs_stage_as_one_bundle)
+        status = choose_lane_limit(&provision->lane_limit, err);
     if (status == TB_OK) {
         tb_plugin_source source = {
             endpoint(config->artifact_endpoint, info->artifact_endpoint, arena), config->id,

@@ -4,6 +4,7 @@
 #define TB_WORKER_PROVISION_H
 
 #include "worker/plugin_set.h"
+#include "worker/quirks.h"
 #include "worker/worker.h"
 
 typedef struct tb_provision {
@@ -11,10 +12,8 @@ typedef struct tb_provision {
     const char *control_endpoint;
     const char *logging_endpoint; /* May be NULL. */
     const char *status_endpoint;  /* May be NULL. */
-    bool wants_short_ids;
-    bool is_prism;
-    bool is_stock_fn_api_runner; /* Without the tiebeam package's patches. */
-    size_t lane_limit;           /* No bundle gets another lane while this many are running. */
+    tb_quirks quirks;
+    size_t lane_limit; /* No bundle gets another lane while this many are running. */
     tb_plugin_set plugins;
     const char *failure; /* If not NULL, why no bundle can run. */
     tb_arena arena;

@@ -4,7 +4,7 @@
 
 #include "worker/data_channels.h"
 #include "worker/descriptors.h"
-#include "worker/fleet.h"
+#include "worker/executor_pool.h"
 #include "worker/log_channel.h"
 #include "worker/provision.h"
 #include "worker/short_ids.h"
@@ -21,7 +21,7 @@ typedef struct tb_session {
     tb_log_channel log;
     tb_status_channel status;
     tb_short_ids short_ids;
-    tb_fleet fleet;
+    tb_executor_pool executors;
     tb_tasks instructions;
     atomic_bool is_draining;
 } tb_session;

@@ -51,7 +51,7 @@ static tb_status answer(tb_session *session, char *id, tb_error *err)
                      session->is_draining ? ", stopping" : "");
     if (provision->failure)
         tb_buffer_printf(&out.text, "No bundle can run: %s\n", provision->failure);
-    tb_fleet_visit(&session->fleet, describe_executor, &out);
+    tb_executor_pool_visit(&session->executors, describe_executor, &out);
 
     Beam__WorkerStatusResponse response = BEAM__WORKER_STATUS_RESPONSE__INIT;
     response.id = id;

@@ -26,9 +26,9 @@ static tb_status connect_control(tb_session *session, tb_error *err)
 static tb_status open_session(tb_session *session, const tb_worker_config *config, tb_error *err)
 {
     tb_tasks_init(&session->instructions);
-    tb_fleet_init(&session->fleet, &session->provision.plugins);
+    tb_executor_pool_init(&session->executors, &session->provision.plugins);
     TB_TRY(tb_provision_init(&session->provision, config, err));
-    if (session->provision.is_stock_fn_api_runner)
+    if (session->provision.quirks.may_drop_input)
         tb_flush_watch_init(&session->flush_watch, session->provision.control_endpoint);
     session->log.address = session->provision.logging_endpoint;
     session->log.worker_id = session->provision.worker_id;
@@ -66,14 +66,14 @@ void tb_worker_drain(tb_worker *worker)
 bool tb_worker_is_busy(tb_worker *worker)
 {
     return !tb_tasks_await(&worker->session.instructions, 0) ||
-           tb_fleet_awaits_finalization(&worker->session.fleet);
+           tb_executor_pool_awaits_finalization(&worker->session.executors);
 }
 
 void tb_worker_stop(tb_worker *worker)
 {
     tb_session *session = &worker->session;
     worker->is_stopping = true;
-    tb_fleet_close(&session->fleet);
+    tb_executor_pool_close(&session->executors);
     tb_inbox_close(session->data.inbox, "the worker is stopping");
     /* FnApiRunner would wait for ever for a bundle that has no answer. */
     tb_tasks_await(&session->instructions, LAST_ANSWERS_MS);
@@ -85,7 +85,7 @@ void tb_worker_close(tb_worker *worker)
     if (!worker)
         return;
     tb_session *session = &worker->session;
-    tb_fleet_close(&session->fleet);
+    tb_executor_pool_close(&session->executors);
     if (session->control)
         tb_rpc_cancel(session->control);
     tb_data_channels_close(&session->data);
@@ -93,7 +93,7 @@ void tb_worker_close(tb_worker *worker)
     tb_status_channel_close(&session->status);
     tb_tasks_deinit(&session->instructions);
 
-    tb_fleet_deinit(&session->fleet);
+    tb_executor_pool_deinit(&session->executors);
     tb_data_channels_deinit(&session->data);
     tb_flush_watch_deinit(&session->flush_watch);
     tb_log_channel_deinit(&session->log);

@@ -283,8 +283,7 @@ static void on_prism_a_paused_element_holds_the_watermark_by_its_timestamp(void 
     tb_error err;
     rig *self = rig_plan("ticks", NULL, NULL, NULL);
     rig_start(self, 0);
-    ((Beam__ProcessBundleDescriptor *)self->stage->descriptor)->id = "stage-001";
-    rig_add(self, TB_PORT_LOAD, tb_text(""));
+    @ @rig_add(self, TB_PORT_LOAD, tb_text(""));
     int64_t own_ms;
     assert_true(tb_wire_read_instant(&(tb_bytes){self->input.data, self->input.size}, &own_ms));
     assert_ok(rig_push(self, TB_PORT_LOAD, &err));

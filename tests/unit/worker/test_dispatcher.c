@@ -5,7 +5,7 @@
 #include "data/wire.h"
 #include "proto/bundle.pb-c.h"
 #include "stage/urns.h"
-#include "worker/dealer.h"
+#include "worker/dispatcher.h"
 
 static const tb_coder window_coder = {TB_CODER_GLOBAL_WINDOW, "window"};
 static const tb_coder bytes_coder = {TB_CODER_BYTES, "bytes"};
@@ -39,7 +39,7 @@ typedef struct tally {
 } tally;
 
 /* Sends the input as one last part, in pieces that end anywhere, and checks that it all comes. */
-static tally deal(const tb_buffer *input, tb_arena *arena)
+static tally dispatch(const tb_buffer *input, tb_arena *arena)
 {
     const size_t piece_size = 7919;
     tb_bytes *pieces = tb_arena_array(arena, input->size / piece_size + 1, sizeof *pieces);
@@ -49,25 +49,25 @@ static tally deal(const tb_buffer *input, tb_arena *arena)
     tb_inbox_put(inbox, &(tb_elements_part){"1", "read", "", true, {pieces, 0, input->size}}, NULL);
 
     tb_error err;
-    tb_dealer dealer = {inbox, "1", &windowed};
+    tb_dispatcher dispatcher = {inbox, "1", &windowed};
     tb_elements_part part = {0};
     tb_buffer all = {0};
-    tally dealt = {0};
-    for (; !part.is_last; dealt.portions++) {
-        assert_ok(tb_dealer_next(&dealer, &part, &err));
+    tally seen = {0};
+    for (; !part.is_last; seen.portions++) {
+        assert_ok(tb_dispatcher_next(&dispatcher, &part, &err));
         size_t start = all.size;
         tb_scatter_append_to(part.payload, &all);
-        dealt.broken += !is_whole_elements(tb_bytes_of(all.data + start, all.size - start), arena);
+        seen.broken += !is_whole_elements(tb_bytes_of(all.data + start, all.size - start), arena);
     }
     assert_true(tb_bytes_equal(tb_buffer_bytes(&all), tb_buffer_bytes(input)));
 
-    assert_ok(tb_dealer_next(&dealer, &part, &err));
+    assert_ok(tb_dispatcher_next(&dispatcher, &part, &err));
     assert_true(part.is_last && part.payload.size == 0);
     assert_string_equal(part.transform_id, "read");
     tb_buffer_deinit(&all);
-    tb_dealer_deinit(&dealer);
+    tb_dispatcher_deinit(&dispatcher);
     tb_inbox_free(inbox);
-    return dealt;
+    return seen;
 }
 
 static void portions_are_whole_elements_of_any_size(void **state)
@@ -78,9 +78,9 @@ static void portions_are_whole_elements_of_any_size(void **state)
         append_element(&input, sizes[i]);
     for (size_t i = 0; i < 2000; i++)
         append_element(&input, i);
-    tally dealt = deal(&input, *state);
-    assert_int_equal(dealt.broken, 0);
-    assert_in_range(dealt.portions, 10, 20);
+    tally seen = dispatch(&input, *state);
+    assert_int_equal(seen.broken, 0);
+    assert_in_range(seen.portions, 10, 20);
     tb_buffer_deinit(&input);
 }
 
@@ -90,9 +90,9 @@ static void what_follows_a_huge_element_goes_with_it(void **state)
     append_element(&input, 1);
     append_element(&input, 40 << 20);
     append_element(&input, 1);
-    tally dealt = deal(&input, *state);
-    assert_int_equal(dealt.broken, 0);
-    assert_int_equal(dealt.portions, 2);
+    tally seen = dispatch(&input, *state);
+    assert_int_equal(seen.broken, 0);
+    assert_int_equal(seen.portions, 2);
     tb_buffer_deinit(&input);
 }
 
@@ -102,7 +102,7 @@ static void damaged_input_still_reaches_an_executor(void **state)
     append_element(&input, 10);
     append_element(&input, 1 << 20);
     input.size--;
-    assert_int_equal(deal(&input, *state).broken, 1);
+    assert_int_equal(dispatch(&input, *state).broken, 1);
     tb_buffer_deinit(&input);
 }
 
@@ -148,10 +148,11 @@ static bool cuts_portions(char *urn, const void *step, tb_arena *arena)
     stage->transforms = steps;
     stage->n_transforms = TB_COUNT(steps);
 
-    tb_dealer dealer = {0};
-    tb_dealer_cut_portions(&dealer, &(tb_descriptor){tb_proto_bytes(tb_proto_pack(stage, arena))});
-    bool cuts = dealer.coder != NULL;
-    tb_dealer_deinit(&dealer);
+    tb_dispatcher dispatcher = {0};
+    tb_dispatcher_cut_portions(&dispatcher,
+                               &(tb_descriptor){tb_proto_bytes(tb_proto_pack(stage, arena))});
+    bool cuts = dispatcher.coder != NULL;
+    tb_dispatcher_deinit(&dispatcher);
     return cuts;
 }
 

@@ -1,4 +1,4 @@
-#include "crossing.h"
+#include "sdk_boundary.h"
 
 #include <inttypes.h>
 
@@ -86,21 +86,21 @@ static void forget_precision(const tb_type *type)
     }
 }
 
-tb_status tb_crossing_init(tb_crossing *crossing, tb_operator *port, tb_error *err)
+tb_status tb_sdk_boundary_init(tb_sdk_boundary *boundary, tb_operator *port, tb_error *err)
 {
     const Beam__ProcessBundleDescriptor *stage = port->stage->descriptor;
     const Beam__PTransform *transform = port->transform;
     if (!transform->n_outputs && !transform->n_inputs)
         return TB_OK;
-    crossing->is_inbound = transform->n_outputs > 0;
-    const char *id = crossing->is_inbound ? transform->outputs[0]->value
+    boundary->is_inbound = transform->n_outputs > 0;
+    const char *id = boundary->is_inbound ? transform->outputs[0]->value
                                           : before_flatten(stage, transform->inputs[0]->value);
-    unsigned inexact = inexact_beyond(stage, id, crossing->is_inbound);
+    unsigned inexact = inexact_beyond(stage, id, boundary->is_inbound);
     if (!inexact)
         return TB_OK;
-    TB_TRY(tb_operator_port_coder(port, &crossing->coder, err));
-    crossing->inexact = inexact & tb_inexact_parts(&crossing->coder->type);
-    forget_precision(&crossing->coder->type);
+    TB_TRY(tb_operator_port_coder(port, &boundary->coder, err));
+    boundary->inexact = inexact & tb_inexact_parts(&boundary->coder->type);
+    forget_precision(&boundary->coder->type);
     return TB_OK;
 }
 
@@ -111,7 +111,7 @@ static bool is_long(tb_int128 unscaled)
 }
 
 /* Python pads what it has rounded with zeros. */
-static tb_status check_decimal(const tb_crossing *crossing, const tb_decimal *decimal,
+static tb_status check_decimal(const tb_sdk_boundary *boundary, const tb_decimal *decimal,
                                tb_error *err)
 {
     tb_int128 digits = tb_decimal_unscaled(decimal);
@@ -119,20 +119,20 @@ static tb_status check_decimal(const tb_crossing *crossing, const tb_decimal *de
         return TB_OK;
     while (digits % 10 == 0)
         digits /= 10;
-    if (is_long(digits) == crossing->is_inbound)
+    if (is_long(digits) == boundary->is_inbound)
         return TB_OK;
     return tb_error_set(err, TB_UNSUPPORTED,
                         "Beam's Python SDK %s this DECIMAL to %d digits. Pass it as a STRING, use "
                         "Beam 2.79 or later, or " PYTHON_REMEDY,
-                        crossing->is_inbound ? "may have rounded" : "would round",
+                        boundary->is_inbound ? "may have rounded" : "would round",
                         TB_PYTHON_DECIMAL_DIGITS);
 }
 
-static tb_status check_tinyint(const tb_crossing *crossing, int64_t number, tb_error *err)
+static tb_status check_tinyint(const tb_sdk_boundary *boundary, int64_t number, tb_error *err)
 {
     if (number >= 0)
         return TB_OK;
-    if (crossing->is_inbound)
+    if (boundary->is_inbound)
         return tb_error_set(err, TB_INVALID,
                             "Beam's Python SDK wrote %" PRId64 ", which does not fit a TINYINT. "
                             "Declare a wider type, or " PYTHON_REMEDY,
@@ -143,33 +143,33 @@ static tb_status check_tinyint(const tb_crossing *crossing, int64_t number, tb_e
                         number, number + 256);
 }
 
-static tb_status check_value(const tb_crossing *crossing, const tb_type *type, tb_value value,
+static tb_status check_value(const tb_sdk_boundary *boundary, const tb_type *type, tb_value value,
                              tb_arena *arena, tb_error *err);
 
-static tb_status check_stream(const tb_crossing *crossing, const tb_stream *stream, tb_arena *arena,
-                              tb_error *err)
+static tb_status check_stream(const tb_sdk_boundary *boundary, const tb_stream *stream,
+                              tb_arena *arena, tb_error *err)
 {
     for (tb_bytes rest = stream->encoded; rest.size;) {
         tb_value item;
         TB_TRY(tb_coder_decode(stream->element_coder, &rest, arena, &item, err));
-        TB_TRY(check_value(crossing, &stream->element_coder->type, item, arena, err));
+        TB_TRY(check_value(boundary, &stream->element_coder->type, item, arena, err));
     }
     return TB_OK;
 }
 
-static tb_status check_value(const tb_crossing *crossing, const tb_type *type, tb_value value,
+static tb_status check_value(const tb_sdk_boundary *boundary, const tb_type *type, tb_value value,
                              tb_arena *arena, tb_error *err)
 {
     if (value.is_null)
         return TB_OK;
     if (value.is_stream)
-        return check_stream(crossing, value.stream, arena, err);
-    if (type->kind == TB_TINYINT && crossing->inexact & TB_INEXACT_TINYINT)
-        return check_tinyint(crossing, value.i64, err);
-    if (type->kind == TB_DECIMAL && crossing->inexact & TB_INEXACT_DECIMAL)
-        return check_decimal(crossing, value.decimal, err);
+        return check_stream(boundary, value.stream, arena, err);
+    if (type->kind == TB_TINYINT && boundary->inexact & TB_INEXACT_TINYINT)
+        return check_tinyint(boundary, value.i64, err);
+    if (type->kind == TB_DECIMAL && boundary->inexact & TB_INEXACT_DECIMAL)
+        return check_decimal(boundary, value.decimal, err);
     for (uint32_t i = 0; type->field_count && i < value.size; i++) {
-        tb_status status = check_value(crossing, tb_item_type(type, i), value.items[i], arena, err);
+        tb_status status = check_value(boundary, tb_item_type(type, i), value.items[i], arena, err);
         if (status != TB_OK)
             return type->kind == TB_ROW
                        ? tb_error_wrap(err, status, "field '%s'", type->fields[i].name)
@@ -178,29 +178,29 @@ static tb_status check_value(const tb_crossing *crossing, const tb_type *type, t
     return TB_OK;
 }
 
-static tb_status check_element(const tb_crossing *crossing, tb_bytes *in, tb_arena *arena,
+static tb_status check_element(const tb_sdk_boundary *boundary, tb_bytes *in, tb_arena *arena,
                                tb_error *err)
 {
     tb_envelope envelope;
     tb_value element;
     tb_arena_reset(arena);
-    TB_TRY(tb_envelope_decode(crossing->coder, in, arena, &envelope, err));
-    TB_TRY(tb_coder_decode(crossing->coder->components[0], in, arena, &element, err));
-    return check_value(crossing, &crossing->coder->type, element, arena, err);
+    TB_TRY(tb_envelope_decode(boundary->coder, in, arena, &envelope, err));
+    TB_TRY(tb_coder_decode(boundary->coder->components[0], in, arena, &element, err));
+    return check_value(boundary, &boundary->coder->type, element, arena, err);
 }
 
-tb_status tb_crossing_check(const tb_crossing *crossing, tb_bytes elements, tb_error *err)
+tb_status tb_sdk_boundary_check(const tb_sdk_boundary *boundary, tb_bytes elements, tb_error *err)
 {
-    if (!crossing->inexact || !elements.size)
+    if (!boundary->inexact || !elements.size)
         return TB_OK;
-    if (crossing->inexact & TB_INEXACT_SMALLINT)
+    if (boundary->inexact & TB_INEXACT_SMALLINT)
         return tb_error_set(err, TB_UNSUPPORTED,
                             "before 2.78, Beam's Go SDK encodes a SMALLINT (int16) unlike every "
                             "other SDK. Use INT (int32), or call Tiebeam through its Go shim");
     tb_arena arena = {0};
     tb_status status = TB_OK;
     while (elements.size && status == TB_OK)
-        status = check_element(crossing, &elements, &arena, err);
+        status = check_element(boundary, &elements, &arena, err);
     tb_arena_deinit(&arena);
     return status;
 }

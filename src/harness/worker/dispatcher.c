@@ -1,4 +1,4 @@
-#include "worker/dealer.h"
+#include "worker/dispatcher.h"
 
 #include "data/proto.h"
 #include "data/windowed.h"
@@ -46,9 +46,9 @@ static const Beam__PTransform *only_source(const Beam__ProcessBundleDescriptor *
 }
 
 /* Whatever is wrong with a descriptor is left for the executor to report. */
-void tb_dealer_cut_portions(tb_dealer *dealer, const tb_descriptor *descriptor)
+void tb_dispatcher_cut_portions(tb_dispatcher *dispatcher, const tb_descriptor *descriptor)
 {
-    tb_arena *arena = &dealer->arena;
+    tb_arena *arena = &dispatcher->arena;
     const Beam__ProcessBundleDescriptor *stage =
         tb_proto_unpack(&beam__process_bundle_descriptor__descriptor, descriptor->bytes, arena);
     const Beam__PTransform *source = stage ? only_source(stage, arena) : NULL;
@@ -64,107 +64,110 @@ void tb_dealer_cut_portions(tb_dealer *dealer, const tb_descriptor *descriptor)
                       &ignored) != TB_OK ||
         coder->kind != TB_CODER_WINDOWED_VALUE)
         return;
-    dealer->coder = coder;
-    dealer->has_restrictions = descriptor->is_bounded_read && coder->type.kind == TB_KV &&
-                               coder->type.fields[1].type.kind == TB_DOUBLE;
+    dispatcher->coder = coder;
+    dispatcher->has_restrictions = descriptor->is_bounded_read && coder->type.kind == TB_KV &&
+                                   coder->type.fields[1].type.kind == TB_DOUBLE;
 }
 
 /* Consumes one element, and adds its work. False when `in` does not start with a whole one. */
-static bool skip_element(tb_dealer *dealer, tb_bytes *in, double *work)
+static bool skip_element(tb_dispatcher *dispatcher, tb_bytes *in, double *work)
 {
     tb_bytes after = *in;
     tb_envelope envelope;
     tb_value element;
     tb_error ignored;
-    tb_arena_reset(&dealer->scratch);
-    if (tb_envelope_decode(dealer->coder, &after, &dealer->scratch, &envelope, &ignored) != TB_OK ||
-        tb_coder_decode(dealer->coder->components[0], &after, &dealer->scratch, &element,
+    tb_arena_reset(&dispatcher->scratch);
+    if (tb_envelope_decode(dispatcher->coder, &after, &dispatcher->scratch, &envelope, &ignored) !=
+            TB_OK ||
+        tb_coder_decode(dispatcher->coder->components[0], &after, &dispatcher->scratch, &element,
                         &ignored) != TB_OK)
         return false;
     *work += (double)(in->size - after.size);
-    if (dealer->has_restrictions && !element.is_null && !element.items[1].is_null)
+    if (dispatcher->has_restrictions && !element.is_null && !element.items[1].is_null)
         *work += element.items[1].f64;
     *in = after;
     return true;
 }
 
-static tb_bytes copied_bytes(const tb_dealer *dealer)
+static tb_bytes copied_bytes(const tb_dispatcher *dispatcher)
 {
-    size_t size = dealer->lookahead.size - dealer->lookahead_start;
-    return tb_bytes_of(size ? dealer->lookahead.data + dealer->lookahead_start : NULL, size);
+    size_t size = dispatcher->lookahead.size - dispatcher->lookahead_start;
+    return tb_bytes_of(size ? dispatcher->lookahead.data + dispatcher->lookahead_start : NULL,
+                       size);
 }
 
 /* Starts a longer copy. False when there is no more to see, or no room. */
-static bool look_further(tb_dealer *dealer)
+static bool look_further(tb_dispatcher *dispatcher)
 {
-    size_t seen = copied_bytes(dealer).size;
+    size_t seen = copied_bytes(dispatcher).size;
     size_t wanted = seen < PORTION_WORK ? 2 * PORTION_WORK : 2 * seen;
-    tb_scatter start = dealer->rest.payload;
+    tb_scatter start = dispatcher->rest.payload;
     if (seen == start.size || wanted > MAX_LOOKAHEAD_BYTES)
         return false;
     start.size = wanted < start.size ? wanted : start.size;
-    dealer->lookahead.size = dealer->lookahead_start = 0;
-    tb_scatter_append_to(start, &dealer->lookahead);
-    return !dealer->lookahead.failed;
+    dispatcher->lookahead.size = dispatcher->lookahead_start = 0;
+    tb_scatter_append_to(start, &dispatcher->lookahead);
+    return !dispatcher->lookahead.failed;
 }
 
-/* The size of the next portion. Damaged input has no boundaries, so it is dealt whole. */
-static size_t measure_portion(tb_dealer *dealer, double *work)
+/* The size of the next portion. Damaged input has no boundaries, so it is passed on whole. */
+static size_t measure_portion(tb_dispatcher *dispatcher, double *work)
 {
     size_t size = 0;
     do {
-        tb_bytes ahead = copied_bytes(dealer);
+        tb_bytes ahead = copied_bytes(dispatcher);
         size_t copied = ahead.size;
         *work = 0;
-        while (ahead.size && *work < PORTION_WORK && skip_element(dealer, &ahead, work))
+        while (ahead.size && *work < PORTION_WORK && skip_element(dispatcher, &ahead, work))
             continue;
         size = copied - ahead.size;
-    } while (!size && look_further(dealer));
+    } while (!size && look_further(dispatcher));
 
     if (size) {
-        dealer->lookahead_start += size;
+        dispatcher->lookahead_start += size;
         return size;
     }
-    tb_buffer_deinit(&dealer->lookahead);
-    dealer->lookahead_start = 0;
-    return dealer->rest.payload.size;
+    tb_buffer_deinit(&dispatcher->lookahead);
+    dispatcher->lookahead_start = 0;
+    return dispatcher->rest.payload.size;
 }
 
-static tb_status take(tb_dealer *dealer, tb_elements_part *out, tb_error *err)
+static tb_status take(tb_dispatcher *dispatcher, tb_elements_part *out, tb_error *err)
 {
-    if (dealer->refusal == TB_OK) {
-        TB_TRY(tb_inbox_take(dealer->inbox, dealer->instruction_id, out, err));
-        dealer->refusal = tb_flush_check_input(&dealer->flush_check, out, &dealer->reason);
+    if (dispatcher->refusal == TB_OK) {
+        TB_TRY(tb_inbox_take(dispatcher->inbox, dispatcher->instruction_id, out, err));
+        dispatcher->refusal =
+            tb_flush_check_input(&dispatcher->flush_check, out, &dispatcher->reason);
     }
-    if (dealer->refusal != TB_OK)
-        *err = dealer->reason;
-    return dealer->refusal;
+    if (dispatcher->refusal != TB_OK)
+        *err = dispatcher->reason;
+    return dispatcher->refusal;
 }
 
-tb_status tb_dealer_next(tb_dealer *dealer, tb_elements_part *out, tb_error *err)
+tb_status tb_dispatcher_next(tb_dispatcher *dispatcher, tb_elements_part *out, tb_error *err)
 {
-    if (!dealer->coder)
-        return take(dealer, out, err);
-    tb_elements_part *rest = &dealer->rest;
-    if (!tb_dealer_has_more(dealer) && !rest->is_last) {
+    if (!dispatcher->coder)
+        return take(dispatcher, out, err);
+    tb_elements_part *rest = &dispatcher->rest;
+    if (!tb_dispatcher_has_more(dispatcher) && !rest->is_last) {
         /* Other lanes ask again after a failure, which must leave nothing in hand. */
-        TB_TRY(take(dealer, out, err));
+        TB_TRY(take(dispatcher, out, err));
         *rest = *out;
     }
 
     double work;
     *out = *rest;
-    if (!tb_scatter_take(&rest->payload, measure_portion(dealer, &work), &out->payload))
+    if (!tb_scatter_take(&rest->payload, measure_portion(dispatcher, &work), &out->payload))
         return tb_error_set(err, TB_INTERNAL, "a portion runs past the end of the input");
-    out->is_last = rest->is_last && !tb_dealer_has_more(dealer);
-    dealer->dealt_work += work;
+    out->is_last = rest->is_last && !tb_dispatcher_has_more(dispatcher);
+    dispatcher->dispatched_work += work;
     return TB_OK;
 }
 
-void tb_dealer_deinit(tb_dealer *dealer)
+void tb_dispatcher_deinit(tb_dispatcher *dispatcher)
 {
-    tb_flush_check_deinit(&dealer->flush_check);
-    tb_buffer_deinit(&dealer->lookahead);
-    tb_arena_deinit(&dealer->arena);
-    tb_arena_deinit(&dealer->scratch);
+    tb_flush_check_deinit(&dispatcher->flush_check);
+    tb_buffer_deinit(&dispatcher->lookahead);
+    tb_arena_deinit(&dispatcher->arena);
+    tb_arena_deinit(&dispatcher->scratch);
 }

@@ -1,8 +1,8 @@
-#include "worker/errands.h"
+#include "worker/relay.h"
 
 #include "plugin/secrets.h"
 
-static tb_status send_descriptor(const tb_errands *self, tb_child *child, tb_error *err)
+static tb_status send_descriptor(const tb_relay *self, tb_child *child, tb_error *err)
 {
     tb_buffer secrets = {0};
     tb_secrets_export(self->descriptor->bytes, &secrets);
@@ -15,7 +15,7 @@ static tb_status send_descriptor(const tb_errands *self, tb_child *child, tb_err
     return status;
 }
 
-static tb_status relay_output(const tb_errands *self, tb_child *child, const tb_frame *frame,
+static tb_status relay_output(const tb_relay *self, tb_child *child, const tb_frame *frame,
                               tb_error *err)
 {
     tb_elements_part part = {self->instruction_id, frame->name.data, frame->detail.data,
@@ -31,15 +31,15 @@ static tb_status relay_output(const tb_errands *self, tb_child *child, const tb_
     return status;
 }
 
-tb_status tb_errands_end_output(const tb_errands *errands, const char *transform_id, tb_error *err)
+tb_status tb_relay_end_output(const tb_relay *relay, const char *transform_id, tb_error *err)
 {
-    tb_elements_part part = {errands->instruction_id, transform_id, "", .is_last = true};
+    tb_elements_part part = {relay->instruction_id, transform_id, "", .is_last = true};
     tb_buffer message = {0};
     tb_elements_begin(&part, &message);
-    return tb_rpc_send_take(errands->data, &message, err);
+    return tb_rpc_send_take(relay->data, &message, err);
 }
 
-static tb_status relay_page(const tb_errands *self, tb_child *child, const tb_frame *frame,
+static tb_status relay_page(const tb_relay *self, tb_child *child, const tb_frame *frame,
                             tb_error *err)
 {
     tb_arena arena = {0};
@@ -53,7 +53,7 @@ static tb_status relay_page(const tb_errands *self, tb_child *child, const tb_fr
     return status;
 }
 
-static tb_status relay_append(const tb_errands *self, tb_child *child, const tb_frame *frame,
+static tb_status relay_append(const tb_relay *self, tb_child *child, const tb_frame *frame,
                               tb_error *err)
 {
     tb_buffer data = {0};
@@ -65,7 +65,7 @@ static tb_status relay_append(const tb_errands *self, tb_child *child, const tb_
     return status;
 }
 
-static tb_status relay_state(const tb_errands *self, tb_child *child, const tb_frame *frame,
+static tb_status relay_state(const tb_relay *self, tb_child *child, const tb_frame *frame,
                              tb_error *err)
 {
     TB_TRY(tb_state_channel_connect(&child->state, self->descriptor->state_address,
@@ -77,20 +77,20 @@ static tb_status relay_state(const tb_errands *self, tb_child *child, const tb_f
     return tb_state_channel_clear(&child->state, self->instruction_id, frame->name, err);
 }
 
-tb_status tb_errands_run(const tb_errands *errands, tb_child *child, const tb_frame *frame,
+tb_status tb_relay_frame(const tb_relay *relay, tb_child *child, const tb_frame *frame,
                          tb_error *err)
 {
     switch (frame->kind) {
     case TB_FRAME_WANT_DESCRIPTOR:
-        return send_descriptor(errands, child, err);
+        return send_descriptor(relay, child, err);
     case TB_FRAME_OUTPUT:
-        return relay_output(errands, child, frame, err);
+        return relay_output(relay, child, frame, err);
     case TB_FRAME_WANT_PAGE:
     case TB_FRAME_APPEND:
     case TB_FRAME_CLEAR:
-        return relay_state(errands, child, frame, err);
+        return relay_state(relay, child, frame, err);
     case TB_FRAME_LOG:
-        tb_log_channel_write(&errands->session->log, frame->number, errands->instruction_id,
+        tb_log_channel_write(&relay->session->log, frame->number, relay->instruction_id,
                              frame->name.data, frame->detail.data);
         return TB_OK;
     default:

@@ -1,4 +1,4 @@
-#include "worker/last_words.h"
+#include "worker/crash_report.h"
 
 #include <signal.h>
 #include <sys/socket.h>
@@ -10,17 +10,17 @@ static const int fatal_signals[] = {SIGSEGV, SIGBUS,  SIGFPE,  SIGILL, SIGABRT, 
                                     SIGSYS,  SIGTERM, SIGXCPU, SIGHUP, SIGINT};
 
 /* Globals, since a signal handler is given nothing else. */
-static int words_fd = -1;
+static int report_fd = -1;
 static struct sigaction earlier_actions[NSIG];
 static char handler_stack[256 << 10];
 
 static void speak(int signal_number)
 {
-    tb_last_words words = {.signal_number = signal_number};
+    tb_crash_report report = {.signal_number = signal_number};
     const char *step = tb_stage_current_step();
-    for (size_t i = 0; step && step[i] && i + 1 < sizeof words.step; i++)
-        words.step[i] = step[i];
-    send(words_fd, &words, sizeof words, MSG_NOSIGNAL | MSG_DONTWAIT);
+    for (size_t i = 0; step && step[i] && i + 1 < sizeof report.step; i++)
+        report.step[i] = step[i];
+    send(report_fd, &report, sizeof report, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 static void on_exit_call(void)
@@ -39,9 +39,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
         raise(number);
 }
 
-void tb_last_words_prepare(int fd)
+void tb_crash_report_prepare(int fd)
 {
-    words_fd = fd;
+    report_fd = fd;
     stack_t stack;
     if (sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_DISABLE))
         sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
@@ -51,9 +51,9 @@ void tb_last_words_prepare(int fd)
     atexit(on_exit_call);
 }
 
-void tb_last_words_describe(const tb_last_words *words, int wait_status, tb_error *err)
+void tb_crash_report_describe(const tb_crash_report *report, int wait_status, tb_error *err)
 {
-    int number = words->signal_number       ? words->signal_number
+    int number = report->signal_number      ? report->signal_number
                  : WIFSIGNALED(wait_status) ? WTERMSIG(wait_status)
                                             : 0;
     const char *name = sigabbrev_np(number);
@@ -65,6 +65,6 @@ void tb_last_words_describe(const tb_last_words *words, int wait_status, tb_erro
         tb_error_format(err, "the worker process was killed by SIG%s (signal %d: %s)", name, number,
                         number == SIGKILL ? "sent by a user, or by the kernel for lack of memory"
                                           : sigdescr_np(number));
-    if (words->step[0])
-        tb_error_prefix(err, "%.*s", (int)sizeof words->step, words->step);
+    if (report->step[0])
+        tb_error_prefix(err, "%.*s", (int)sizeof report->step, report->step);
 }
