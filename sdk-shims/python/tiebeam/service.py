@@ -21,6 +21,7 @@ _CHANNEL_OPTIONS = [
     ("grpc.max_send_message_length", -1),
     ("grpc.enable_http_proxy", 0),
 ]
+_OPTIMIZE_TIMEOUT_SECONDS = 60
 
 
 class Service(abc.ABC):
@@ -55,6 +56,18 @@ class Service(abc.ABC):
     def Expand(self, request: Any) -> Any:
         with self._connection() as stub:
             response = stub.Expand(request)
+        if response.error:
+            raise TiebeamError(response.error)
+        return response
+
+    def optimize(self, request: Any) -> Any:
+        """As Expand, but it never starts a service, nor waits long for one."""
+        if not (connection := self._stub):
+            raise TiebeamError("the Tiebeam service has gone")
+        try:
+            response = connection[1].Expand(request, timeout=_OPTIMIZE_TIMEOUT_SECONDS)
+        except grpc.RpcError as error:
+            raise TiebeamError(f"cannot use the Tiebeam service: {error.details()}") from None
         if response.error:
             raise TiebeamError(response.error)
         return response

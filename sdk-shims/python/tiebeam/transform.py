@@ -13,7 +13,9 @@ from apache_beam.transforms.external import ExternalTransform
 
 from tiebeam.assumptions import FIXED_DECIMAL_URN
 from tiebeam.catalog import camel_case, find_entry
+from tiebeam.estimates import annotate_inputs, remember_outputs
 from tiebeam.offsets import OffsetCommit
+from tiebeam.optimize import optimize_when_run
 from tiebeam.payload import build_payload
 from tiebeam.positions import ask_for_positions, connect_writer, keep_positions
 from tiebeam.private import PrivateService
@@ -56,6 +58,34 @@ def apply_external(inputs: Any, label: str, payload: bytes, service: object) -> 
     return inputs | label >> ExternalTransform(urn, payload, service)
 
 
+class _Expansion:
+    """Stands between Beam and a service for one Expand call, to pass estimates both ways."""
+
+    def __init__(self, service: Service, inputs: Any) -> None:
+        self._service = service
+        self._inputs = inputs
+        self.artifact_service = service.artifact_service
+
+    def Expand(self, request: Any) -> Any:
+        inputs = self._inputs
+        if isinstance(inputs, list | tuple):
+            inputs = {str(place): item for place, item in enumerate(inputs)}
+        elif not isinstance(inputs, dict):
+            inputs = dict.fromkeys(request.transform.inputs, inputs)
+        annotate_inputs(request.transform, inputs)
+        self._response = self._service.Expand(request)
+        return self._response
+
+    def apply(self, label: str, payload: bytes) -> Any:
+        outputs = apply_external(self._inputs, label, payload, self)
+        expanded = self._response.transform
+        by_tag = outputs if isinstance(outputs, dict) else dict.fromkeys(expanded.outputs, outputs)
+        remember_outputs(expanded, by_tag)
+        steps = self._response.components.transforms
+        optimize_when_run(pipeline_of(self._inputs), self._service, steps)
+        return outputs
+
+
 class Transform(beam.PTransform):
     """Any built-in or plugin transform. Several outputs come as a dict, by tag.
 
@@ -94,7 +124,7 @@ class Transform(beam.PTransform):
             inputs = connect_writer(entry, inputs, options)
             ask_for_positions(entry, options)
         payload = build_payload(self._name, entry, options, self._folder)
-        outputs = apply_external(inputs, entry.name if entry else self._name, payload, service)
+        outputs = _Expansion(service, inputs).apply(entry.name if entry else self._name, payload)
         if not (entry and is_builtin):
             return outputs
         outputs, read = keep_positions(entry, self._options, options, outputs)

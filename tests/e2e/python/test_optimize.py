@@ -1,0 +1,67 @@
+"""The package shows a service the whole pipeline, when it runs and at no other time."""
+
+import apache_beam as beam
+import pytest
+from apache_beam.portability.api import beam_runner_api_pb2
+from apache_beam.runners.runner import PipelineRunner
+
+import tiebeam
+from support import typed_rows
+
+
+class Recorder(tiebeam.RemoteService):
+    def __init__(self, address):
+        super().__init__(address)
+        self.requests = []
+
+    def optimize(self, request):
+        self.requests.append(request)
+        return super().optimize(request)
+
+
+def positive(rows, service, label="Positive"):
+    return rows | label >> tiebeam.Filter("n > 0", expansion_service=service)
+
+
+def numbers(pipeline):
+    return typed_rows(pipeline, {"n": int}, [(-1,), (1,)])
+
+
+def test_a_service_sees_every_step_but_only_its_own_payloads(runner, service):
+    first, second = Recorder(service.address), Recorder(service.address)
+    pipeline = runner.pipeline()
+    positive(positive(numbers(pipeline), first, "First"), second, "Second") | beam.Map(str)
+    whole = pipeline.to_runner_api().components.transforms
+    assert not first.requests
+    pipeline.run()
+    for label, recorder in (("First", first), ("Second", second)):
+        (request,) = recorder.requests
+        sent = request.components.transforms
+        assert request.transform.spec.payload == b"rewire"
+        assert {key: dict(sent[key].inputs) for key in sent} == {
+            key: dict(whole[key].inputs) for key in whole
+        }
+        assert {t.unique_name.split("/")[0] for t in sent.values() if t.spec.payload} == {label}
+
+
+@pytest.mark.parametrize(("name", "payloads"), [("DataflowRunner", [b""]), ("Interactive", [])])
+def test_other_runners_get_only_what_is_safe_for_them(runner, service, name, payloads):
+    def run_pipeline(_self, pipeline, _options):
+        assert isinstance(pipeline.to_runner_api(), beam_runner_api_pb2.Pipeline)
+
+    recorder = Recorder(service.address)
+    pipeline = runner.pipeline()
+    # Only now, since Beam looks for cloud settings when a pipeline is made with that name.
+    pipeline.runner = type(name, (PipelineRunner,), {"run_pipeline": run_pipeline})()
+    positive(numbers(pipeline), recorder)
+    pipeline.run()
+    assert [request.transform.spec.payload for request in recorder.requests] == payloads
+
+
+def test_a_refusal_leaves_the_pipeline_as_it_is(runner, service):
+    class Older(tiebeam.RemoteService):
+        def optimize(self, request):
+            request.transform.spec.urn = "tiebeam:unheard_of:v1"
+            return super().optimize(request)
+
+    assert runner.run(lambda p: positive(numbers(p), Older(service.address))).rows == [(1,)]
