@@ -14,9 +14,9 @@ from bench.lib.schemas import schema
 TOTALS = ["count(*) AS events", "sum(cost_micros) AS cost"]
 
 
-def read(pipeline, folder, table, columns=None):
+def read(pipeline, folder, table):
     path = f"{folder}/{table}.csv"
-    return pipeline | table >> tiebeam.ReadCsv(path, schema=schema(table), columns=columns)
+    return pipeline | table >> tiebeam.ReadCsv(path, schema=schema(table))
 
 
 def scan(pipeline, folder):
@@ -28,8 +28,8 @@ def scan(pipeline, folder):
 
 
 def join(pipeline, folder, **options):
-    events = read(pipeline, folder, "events", columns=["campaign_id", "cost_micros"])
-    campaigns = read(pipeline, folder, "campaigns", columns=["campaign_id", "org_id"])
+    events = read(pipeline, folder, "events")
+    campaigns = read(pipeline, folder, "campaigns")
     return (
         {"left": events, "right": campaigns}
         | tiebeam.Join(on="campaign_id", **options)
