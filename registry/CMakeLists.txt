@@ -1,4 +1,4 @@
-# Everything here is written against include/tiebeam alone, as a plugin would be.
+# Everything here is written against include/tiebeam as a plugin would be, with the help of src/util.
 foreach(part common exchange streams expr rows files join builtin database kafka lake)
   add_subdirectory(${part})
 endforeach()

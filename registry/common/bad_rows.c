@@ -1,6 +1,6 @@
 #include "common/bad_rows.h"
 
-#include "common/utf8.h"
+#include "util/utf8.h"
 
 enum {
     MESSAGE_FIELD,

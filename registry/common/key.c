@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/decimal.h"
+#include "util/varint.h"
 
 /* A value starts with a tag byte. A number's tag gives the count of little-endian bytes after it,
  * so small integers make short keys. Strings and nested values start with their size, as a number.
@@ -32,12 +33,6 @@ static void append_number(uint64_t number, tb_buffer *out)
     out->size += 1 + width;
 }
 
-/* Interleaves negative and positive numbers, so that both stay short. */
-static uint64_t zigzag(int64_t number)
-{
-    return (uint64_t)number << 1 ^ (uint64_t)(number >> 63);
-}
-
 void tb_key_append(const tb_type *type, tb_value value, tb_buffer *out)
 {
     if (value.is_null) {
@@ -52,12 +47,12 @@ void tb_key_append(const tb_type *type, tb_value value, tb_buffer *out)
         tb_decimal trimmed = tb_decimal_trim(value.decimal);
         append_number((uint64_t)trimmed.scale, out);
         append_number(trimmed.low, out);
-        append_number(zigzag(trimmed.high), out);
+        append_number(tb_zigzag(trimmed.high), out);
     } else if (tb_kind_is_nested(type->kind)) {
         append_number(value.size, out);
         for (uint32_t i = 0; i < value.size; i++)
             tb_key_append(tb_item_type(type, i), value.items[i], out);
     } else {
-        append_number(zigzag(value.i64), out);
+        append_number(tb_zigzag(value.i64), out);
     }
 }

@@ -8,6 +8,7 @@
 #include "common/parse.h"
 #include "common/print.h"
 #include "database/values.h"
+#include "util/utf8.h"
 
 enum {
     DATE_BYTES = sizeof "2031-02-03" - 1,
@@ -259,10 +260,8 @@ static tb_status check_spaces(tb_bytes text, int32_t limit, tb_error *err)
 {
     if (text.size <= (size_t)limit || text.data[text.size - 1] != ' ')
         return TB_OK;
-    size_t characters = 0;
-    for (size_t i = 0; i < text.size; i++)
-        characters += (text.data[i] & 0xc0) != 0x80;
-    return characters > (size_t)limit ? tb_sql_would_change(text, "be cut short", err) : TB_OK;
+    int64_t characters = tb_utf8_count(text.data, text.size);
+    return characters > limit ? tb_sql_would_change(text, "be cut short", err) : TB_OK;
 }
 
 static tb_status fit_scalar(const tb_sql_column *column, tb_sql_param *param, tb_arena *arena,

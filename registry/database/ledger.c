@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "common/clock.h"
+#include "util/clock.h"
 
 #define DAY_MS INT64_C(86400000)
 

@@ -1,6 +1,6 @@
 #include "database/merge.h"
 
-#include "common/utf8.h"
+#include "util/utf8.h"
 
 static void write_keys_of(const tb_sql_target *target, const char *tag, const char *table,
                           tb_buffer *out)

@@ -5,7 +5,6 @@
 
 #include "common/parse.h"
 #include "common/print.h"
-#include "files/random.h"
 
 static const uint32_t null_size = UINT32_MAX;
 
@@ -41,16 +40,6 @@ void tb_sql_cell_write_integer(tb_buffer *out, int64_t number)
     size_t start = tb_sql_cell_start(out);
     tb_print_value(&(tb_type){TB_BIGINT}, tb_integer(number), out);
     tb_sql_cell_end(out, start);
-}
-
-tb_status tb_sql_cell_write_new_id(tb_buffer *out, tb_error *err)
-{
-    uint64_t random[2];
-    TB_TRY(tb_files_random(random, sizeof random, err));
-    size_t start = tb_sql_cell_start(out);
-    tb_buffer_printf(out, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
-    tb_sql_cell_end(out, start);
-    return TB_OK;
 }
 
 tb_status tb_sql_note_damaged(tb_error *err)

@@ -21,9 +21,6 @@ void tb_sql_cell_write_null(tb_buffer *out);
 void tb_sql_cell_write_text(tb_buffer *out, const char *text);
 void tb_sql_cell_write_integer(tb_buffer *out, int64_t number);
 
-/* 32 random hex digits. */
-TB_MUST_CHECK tb_status tb_sql_cell_write_new_id(tb_buffer *out, tb_error *err);
-
 /* Consumes a cell, and points at its bytes; at NULL for a null. */
 TB_MUST_CHECK tb_status tb_sql_cell_take(tb_bytes *cells, tb_bytes *out, tb_error *err);
 TB_MUST_CHECK tb_status tb_sql_cell_take_integer(tb_bytes *cells, int64_t *out, tb_error *err);

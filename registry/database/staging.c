@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "common/arena_printf.h"
-#include "common/clock.h"
 #include "database/load.h"
 #include "database/notes.h"
-#include "files/random.h"
+#include "util/clock.h"
+#include "util/random.h"
 
 #define PREFIX "tiebeam_staging_"
 
@@ -74,7 +74,7 @@ tb_status tb_sql_staging_open(tb_sql_target *target, tb_sql_staging *staging, tb
 {
     uint64_t random;
     tb_sql_staged staged;
-    TB_TRY(tb_files_random(&random, sizeof random, err));
+    TB_TRY(tb_random_bytes(&random, sizeof random, err));
     snprintf(staging->name, sizeof staging->name, PREFIX "%010" PRId64 "_%016" PRIx64,
              tb_clock_wall_ms() / 1000, random);
     TB_TRY(locate(target, staging->name, &staged, err));

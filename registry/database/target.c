@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/params.h"
 #include "database/notes.h"
 #include "files/values/names.h"
 
@@ -10,18 +11,21 @@ tb_status tb_sql_target_init(tb_sql_target *target, tb_host *host,
                              tb_bytes params, tb_error *err)
 {
     int64_t pace = 0;
-    tb_bytes stream_id = {0}, file = {0};
+    const char *file = "";
+    target->stream_id = "";
     if (params.size) {
-        TB_TRY(tb_sql_cell_take_integer(&params, &pace, err));
-        TB_TRY(tb_sql_cell_take(&params, &stream_id, err));
-        TB_TRY(tb_sql_cell_take(&params, &file, err));
+        tb_params in =
+            tb_params_open(params, TB_SQL_WRITE_PARAMS_VERSION, TB_SQL_WRITE_PARAMS_VERSION);
+        pace = tb_params_integer(&in);
+        target->stream_id = tb_params_text(&in);
+        file = tb_params_text(&in);
+        TB_TRY(tb_params_check(&in, err));
     }
-    target->stream_id = stream_id.data ? stream_id.data : "";
     target->options = options;
     target->row_type = row_type;
     target->pace = (tb_sql_pace)pace;
     target->upserts = options->mode == TB_SQL_UPSERT;
-    TB_TRY(tb_sql_init(&target->db, host, &options->login, file, err));
+    TB_TRY(tb_sql_init(&target->db, host, &options->login, tb_name_bytes(file), err));
     TB_TRY(tb_sql_table_parse(&target->db, options->table, &target->table, err));
     target->work_schema = options->staging_schema ? options->staging_schema : target->table.schema;
     target->columns =

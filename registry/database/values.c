@@ -5,8 +5,8 @@
 #include "common/decimal.h"
 #include "common/parse.h"
 #include "common/print.h"
-#include "common/utf8.h"
 #include "database/exact.h"
+#include "util/utf8.h"
 
 static tb_bytes excerpt(tb_bytes text)
 {

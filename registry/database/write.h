@@ -22,8 +22,12 @@ typedef struct tb_sql_write_options {
     const char *staging_schema;
 } tb_sql_write_options;
 
-/* The steps' params are cells (see notes.h): one of these, the id of a stream that has no
- * `commit_id`, and the database's `resolved_file`. */
+/* The steps' params: a tb_sql_pace, the id of a stream that has no `commit_id`, and the database's
+ * `resolved_file`. */
+enum {
+    TB_SQL_WRITE_PARAMS_VERSION = 1
+};
+
 typedef enum tb_sql_pace {
     TB_SQL_ONE_COMMIT,
     TB_SQL_COMMIT_EACH_WINDOW,

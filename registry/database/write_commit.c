@@ -1,11 +1,11 @@
 /* The steps of write_sql that begin a run and commit its rows. */
-#include "common/clock.h"
 #include "database/commit.h"
 #include "database/ledger.h"
 #include "database/notes.h"
 #include "database/staging.h"
 #include "streams/contents.h"
 #include "streams/run_id.h"
+#include "util/clock.h"
 
 enum {
     PRUNING_PERIOD_MS = 60 * 60 * 1000

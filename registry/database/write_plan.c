@@ -1,9 +1,11 @@
 /* write_sql's options and graph. */
+#include "common/params.h"
 #include "database/ledger.h"
 #include "database/notes.h"
 #include "streams/contents.h"
 #include "streams/positions.h"
 #include "streams/run_id.h"
+#include "util/random.h"
 
 #define AT(member) offsetof(tb_sql_write_options, member)
 
@@ -46,17 +48,18 @@ static tb_sql_pace pace_of(const tb_collection *input)
 static tb_status write_params(tb_graph *graph, tb_sql_pace pace, tb_buffer *out, tb_error *err)
 {
     const tb_sql_write_options *options = graph->options;
-    tb_sql_cell_write_integer(out, pace);
+    char stream_id[33] = "";
     /* Not in a step: a runner that restarts the job with no checkpoint would make another. */
     if (pace == TB_SQL_COMMIT_EACH_WINDOW && !options->commit_id)
-        TB_TRY(tb_sql_cell_write_new_id(out, err));
-    else
-        tb_sql_cell_write_null(out);
+        TB_TRY(tb_random_hex(stream_id, sizeof stream_id - 1, err));
+    tb_params_begin(out, TB_SQL_WRITE_PARAMS_VERSION);
+    tb_params_put_integer(out, pace);
+    tb_params_put_text(out, stream_id);
 
     tb_sql_target target = {0};
     tb_status status = tb_sql_target_init(&target, graph->host, options, &graph->inputs[0]->type,
                                           (tb_bytes){0}, err);
-    tb_sql_cell_write_text(out, target.db.resolved_file.size ? target.db.resolved_file.data : "");
+    tb_params_put_text(out, target.db.resolved_file.size ? target.db.resolved_file.data : "");
     tb_sql_deinit(&target.db);
     return status == TB_OK ? tb_buffer_check(out, err) : status;
 }

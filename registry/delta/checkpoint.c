@@ -3,13 +3,13 @@
 #include <inttypes.h>
 
 #include "common/arena_printf.h"
-#include "common/clock.h"
 #include "delta/commit.h"
 #include "delta/properties.h"
 #include "delta/uuid.h"
 #include "files/stream/input.h"
 #include "parquet/file.h"
 #include "parquet/writer.h"
+#include "util/clock.h"
 
 #define KEEP_MINTED_IDS_MS (TB_DELTA_HOUR_MS * 24 * 30)
 #define STRING_MAP "MAP<STRING NOT NULL, STRING>"

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "common/clock.h"
 #include "delta/checkpoint.h"
 #include "delta/properties.h"
 #include "delta/uuid.h"
-#include "files/random.h"
+#include "util/clock.h"
+#include "util/random.h"
 
 enum {
     MAX_LOST_RACES = 500,
@@ -40,7 +40,7 @@ tb_status tb_delta_add_metric(json_t *info, const char *name, int64_t value, tb_
 static tb_status back_off(int failures, tb_error *err)
 {
     uint32_t chance;
-    TB_TRY(tb_files_random(&chance, sizeof chance, err));
+    TB_TRY(tb_random_bytes(&chance, sizeof chance, err));
     long most_ms = failures < 7 ? 4L << failures : MAX_PAUSE_MS;
     tb_clock_sleep_ms(chance % most_ms);
     return TB_OK;

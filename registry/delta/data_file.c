@@ -1,10 +1,10 @@
 #include "delta/data_file.h"
 
-#include "common/clock.h"
 #include "delta/partition.h"
 #include "delta/stats.h"
 #include "delta/uuid.h"
 #include "parquet/writer.h"
+#include "util/clock.h"
 
 const char *const tb_delta_compressions[] = {"snappy", "zstd", "gzip", "none", NULL};
 

@@ -6,8 +6,8 @@
 #include "common/decimal.h"
 #include "common/parse.h"
 #include "common/print.h"
-#include "common/utf8.h"
 #include "files/storage/hive.h"
+#include "util/utf8.h"
 
 enum {
     /* Readers take the value from the log, so a folder's name may be cut to fit a file system. */

@@ -6,8 +6,8 @@
 #include "common/calendar.h"
 #include "common/json.h"
 #include "common/print.h"
-#include "common/utf8.h"
 #include "delta/partition.h"
+#include "util/utf8.h"
 
 /* The years 1 to 9999, which every reader can parse. */
 #define FIRST_DAY INT64_C(-719162)

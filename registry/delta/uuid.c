@@ -1,6 +1,6 @@
 #include "delta/uuid.h"
 
-#include "files/random.h"
+#include "util/random.h"
 
 tb_uuid tb_uuid_of(const uint8_t bytes[16])
 {
@@ -18,7 +18,7 @@ tb_uuid tb_uuid_of(const uint8_t bytes[16])
 tb_status tb_uuid_random(tb_uuid *out, tb_error *err)
 {
     uint8_t bytes[16];
-    TB_TRY(tb_files_random(bytes, sizeof bytes, err));
+    TB_TRY(tb_random_bytes(bytes, sizeof bytes, err));
     bytes[6] = (bytes[6] & 0x0f) | 0x40;
     bytes[8] = (bytes[8] & 0x3f) | 0x80;
     *out = tb_uuid_of(bytes);

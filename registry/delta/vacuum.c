@@ -2,12 +2,12 @@
  */
 #include <fnmatch.h>
 
-#include "common/clock.h"
 #include "delta/deletion_vector.h"
 #include "delta/properties.h"
 #include "delta/protocol.h"
 #include "delta/steps.h"
 #include "delta/transforms.h"
+#include "util/clock.h"
 
 typedef struct vacuum_options {
     tb_delta_location location;

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "common/arena_printf.h"
-#include "common/clock.h"
 #include "delta/commit.h"
 #include "delta/layout.h"
 #include "delta/reads.h"
@@ -11,6 +10,7 @@
 #include "streams/contents.h"
 #include "streams/positions.h"
 #include "streams/run_id.h"
+#include "util/clock.h"
 
 typedef struct committer {
     tb_delta_step step;

@@ -1,1 +1,1 @@
-tiebeam_library(exchange PRIVATE tb_common PkgConfig::ZSTD PkgConfig::XXHASH)
+tiebeam_library(exchange PUBLIC tb_util PRIVATE tb_common PkgConfig::ZSTD PkgConfig::XXHASH)

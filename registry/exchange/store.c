@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "common/nameless_file.h"
+#include "util/nameless_file.h"
 
 struct tb_held_block {
     struct tb_held_block *previous;

@@ -5,9 +5,9 @@
 #include "common/decimal.h"
 #include "common/parse.h"
 #include "common/print.h"
-#include "common/utf8.h"
 #include "expr/builtin.h"
 #include "expr/order.h"
+#include "util/utf8.h"
 
 static bool is_time(tb_kind kind)
 {

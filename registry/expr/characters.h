@@ -5,26 +5,15 @@
 
 #include <tiebeam/value.h>
 
-static inline bool tb_continues_character(char byte)
-{
-    return (byte & 0xc0) == 0x80;
-}
+#include "util/utf8.h"
 
 /* Where the character at `offset` ends. */
 static inline size_t tb_character_end(tb_value text, size_t offset)
 {
     do
         offset++;
-    while (offset < text.size && tb_continues_character(text.data[offset]));
+    while (offset < text.size && tb_utf8_continues(text.data[offset]));
     return offset;
-}
-
-static inline int64_t tb_character_count(const char *data, size_t size)
-{
-    int64_t count = 0;
-    for (size_t i = 0; i < size; i++)
-        count += !tb_continues_character(data[i]);
-    return count;
 }
 
 /* The bytes [start, end). */

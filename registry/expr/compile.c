@@ -1,6 +1,6 @@
 /* From text to checked trees and projections. */
-#include "common/utf8.h"
 #include "expr/compiler.h"
+#include "util/utf8.h"
 
 enum {
     MAX_DERIVED_NAME_BYTES = 63

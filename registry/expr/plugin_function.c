@@ -3,8 +3,8 @@
 
 #include "common/decimal.h"
 #include "common/parse.h"
-#include "common/utf8.h"
 #include "expr/builtin.h"
+#include "util/utf8.h"
 
 typedef struct instance {
     tb_function_context context; /* First, so that `scratch` finds the rest. */

@@ -1,7 +1,7 @@
 /* The results and errors of a function at one row. */
 #include "common/print.h"
-#include "common/utf8.h"
 #include "expr/builtin.h"
+#include "util/utf8.h"
 
 enum {
     MAX_QUOTED_BYTES = 120,

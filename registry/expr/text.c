@@ -2,10 +2,10 @@
 #include <locale.h>
 #include <wctype.h>
 
-#include "common/utf8.h"
 #include "expr/builtin.h"
 #include "expr/characters.h"
 #include "expr/order.h"
+#include "util/utf8.h"
 
 enum {
     AT_START = 1,
@@ -19,7 +19,7 @@ static void append(tb_buffer *out, tb_value text)
 
 static int64_t length_of(tb_value text)
 {
-    return tb_character_count(text.data, text.size);
+    return tb_utf8_count(text.data, text.size);
 }
 
 /* The characters [first, end), counted from 0; either may lie outside the text. */
@@ -115,7 +115,7 @@ static tb_value trim(tb_site *site, const tb_value *args)
     }
     while ((tb_site_variant(site) & AT_END) && start < end) {
         size_t last = end - 1;
-        while (last > start && tb_continues_character(text.data[last]))
+        while (last > start && tb_utf8_continues(text.data[last]))
             last--;
         if (tb_find_bytes(unwanted, tb_slice(text, last, end), 0) < 0)
             break;
@@ -186,7 +186,7 @@ static tb_value position_of(tb_site *site, const tb_value *args)
 {
     (void)site;
     int64_t offset = tb_find_bytes(args[0], args[1], 0);
-    return tb_integer(offset < 0 ? 0 : tb_character_count(args[0].data, (size_t)offset) + 1);
+    return tb_integer(offset < 0 ? 0 : tb_utf8_count(args[0].data, (size_t)offset) + 1);
 }
 
 static tb_value has_part(tb_site *site, const tb_value *args)

@@ -26,18 +26,17 @@ void tb_expr_scope_deinit(tb_expr_scope *scope)
 
 static int characters_between(const char *start, const char *end)
 {
-    return (int)tb_character_count(start, (size_t)(end - start));
+    return (int)tb_utf8_count(start, (size_t)(end - start));
 }
 
 void tb_expr_locate(const tb_expr_scope *scope, const char *at, tb_error *err)
 {
     const char *start = at;
     while (start > scope->text && start[-1] != '\n' &&
-           (at - start < QUOTED_BYTES_EACH_SIDE || tb_continues_character(*start)))
+           (at - start < QUOTED_BYTES_EACH_SIDE || tb_utf8_continues(*start)))
         start--;
     const char *end = at;
-    while (*end && *end != '\n' &&
-           (end - at < QUOTED_BYTES_EACH_SIDE || tb_continues_character(*end)))
+    while (*end && *end != '\n' && (end - at < QUOTED_BYTES_EACH_SIDE || tb_utf8_continues(*end)))
         end++;
 
     tb_error_prefix(err, "position %d", characters_between(scope->text, at) + 1);

@@ -2,7 +2,7 @@
 
 #include <syslog.h>
 
-#include "common/clock.h"
+#include "util/clock.h"
 
 enum {
     FIRST_TRY_MS = 500,

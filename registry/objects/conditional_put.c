@@ -1,7 +1,7 @@
 /* Storing an object only if its key is free. */
 #include "common/percent.h"
-#include "files/random.h"
 #include "objects/session.h"
+#include "util/random.h"
 
 static tb_status put(tb_object_session *session, const char *path, tb_bytes content, tb_error *err)
 {
@@ -28,7 +28,7 @@ static tb_status put(tb_object_session *session, const char *path, tb_bytes cont
 static tb_status prove_conditional(tb_object_session *session, const char *path, tb_error *err)
 {
     unsigned long long nonce;
-    TB_TRY(tb_files_random(&nonce, sizeof nonce, err));
+    TB_TRY(tb_random_bytes(&nonce, sizeof nonce, err));
     const char *slash = strrchr(path, '/');
     tb_buffer text = {0};
     tb_buffer_printf(&text, "%.*s/.tiebeam-probe-%016llx", slash ? (int)(slash - path) : -1, path,

@@ -1,9 +1,9 @@
 #include "objects/session.h"
 
 #include "common/arena_printf.h"
-#include "common/clock.h"
 #include "common/json.h"
 #include "objects/xml.h"
+#include "util/clock.h"
 
 void tb_request_add_header(tb_http_request *request, const char *name, const char *value)
 {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <tiebeam/value.h>
 
-#include "common/utf8.h"
+#include "util/utf8.h"
 
 bool tb_xml_next(tb_bytes *rest, const char *name, tb_bytes *content)
 {

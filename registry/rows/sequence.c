@@ -4,8 +4,8 @@
  * timestamp. The planned time travels in the element, so a retry gives the same timestamps. */
 #include <math.h>
 
-#include "common/clock.h"
 #include "rows/transforms.h"
+#include "util/clock.h"
 
 enum {
     PIECE_NUMBERS = 1 << 22,

@@ -1,1 +1,1 @@
-tiebeam_library(base PRIVATE PkgConfig::XXHASH)
+tiebeam_library(base PUBLIC tb_util PRIVATE PkgConfig::XXHASH)

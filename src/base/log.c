@@ -5,8 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/system.h"
-#include "base/utf8.h"
+#include "util/clock.h"
+#include "util/utf8.h"
 
 enum {
     MAX_MESSAGE_BYTES = 4096,
@@ -51,7 +51,7 @@ void tb_log_stderr(tb_log_level level, const char *format, ...)
 {
     if (!tb_log_enabled(level))
         return;
-    int64_t now_ms = tb_wall_clock_ms();
+    int64_t now_ms = tb_clock_wall_ms();
     struct tm utc;
     char stamp[32];
     strftime(stamp, sizeof stamp, "%FT%T", gmtime_r(&(time_t){now_ms / 1000}, &utc));

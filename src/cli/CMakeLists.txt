@@ -7,6 +7,6 @@ target_link_libraries(tiebeam PRIVATE tb_base tb_data tb_rpc tb_plugin tb_expans
                                       PkgConfig::LIBEVENT)
 
 # From archives, the linker would silently pick one of two functions that share a name.
-foreach(part base data rpc plugin expansion stage worker direct common exchange expr rows files join)
+foreach(part util base data rpc plugin expansion stage worker direct common exchange expr rows files join)
   target_link_libraries(tiebeam PRIVATE $<TARGET_OBJECTS:tb_${part}>)
 endforeach()

@@ -3,7 +3,7 @@
 #include <jansson.h>
 
 #include "base/names.h"
-#include "base/system.h"
+#include "base/read_file.h"
 
 enum {
     MAX_FILE_BYTES = 1 << 20

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/log.h"
-#include "base/system.h"
 #include "shutdown.h"
+#include "util/clock.h"
 
 enum {
     CHECK_INTERVAL_MS = 50
@@ -27,9 +27,9 @@ void tb_drain(tb_rpc_server *server, tb_pool *pool, const tb_drain_limits *limit
                   "draining: calls and bundles in flight have %" PRId64
                   " s to finish; another signal stops them now",
                   limits->seconds);
-    int64_t deadline_ms = tb_steady_clock_ms() + limits->seconds * 1000;
+    int64_t deadline_ms = tb_clock_steady_ms() + limits->seconds * 1000;
     while (is_busy(server, pool)) {
-        if (tb_steady_clock_ms() >= deadline_ms ||
+        if (tb_clock_steady_ms() >= deadline_ms ||
             tb_shutdown_poll(limits->signal_fd, limits->watch_stdin, CHECK_INTERVAL_MS) !=
                 TB_STOP_NONE) {
             tb_log_stderr(TB_LOG_WARNING, "stopping with work in flight");

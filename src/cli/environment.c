@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 
-#include "base/system.h"
+#include "base/read_file.h"
 
 enum {
     MAX_TOKEN_BYTES = 4096

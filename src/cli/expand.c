@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/system.h"
+#include "base/read_file.h"
 #include "call.h"
 #include "catalog.h"
 #include "commands.h"

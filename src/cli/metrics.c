@@ -3,7 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/system.h"
+#include "base/read_file.h"
 
 enum {
     MAX_STATM_BYTES = 256

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "util/nameless_file.h"
+
 #define SCHEME "unix:"
 #define FOLDER "/tiebeam-XXXXXX"
 #define SOCKET "/socket"
@@ -13,8 +15,8 @@ static const char *choose_parent(const tb_private_socket *self)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-";
-    const char *parent = getenv("TMPDIR");
-    if (!parent || parent[0] != '/' || parent[1] == '/' || !parent[1])
+    const char *parent = tb_temporary_folder();
+    if (parent[0] != '/' || parent[1] == '/' || !parent[1])
         return "/tmp";
     size_t size = strspn(parent, plain);
     return !parent[size] && size + sizeof SCHEME FOLDER SOCKET < sizeof self->address ? parent

@@ -2,6 +2,7 @@
 
 #include "common/print.h"
 #include "data/type_text.h"
+#include "util/utf8.h"
 
 enum {
     HEADING_ROWS = 2,
@@ -12,10 +13,7 @@ enum {
 
 static size_t width_of(const char *text)
 {
-    size_t width = 0;
-    for (; *text; text++)
-        width += ((uint8_t)*text & 0xc0) != 0x80;
-    return width;
+    return (size_t)tb_utf8_count(text, strlen(text));
 }
 
 /* Control characters are spelt out: data must not break a line, or reach the terminal as a command.

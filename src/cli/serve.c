@@ -4,7 +4,6 @@
 
 #include "access.h"
 #include "base/log.h"
-#include "base/system.h"
 #include "commands.h"
 #include "config_file.h"
 #include "drain.h"
@@ -13,6 +12,7 @@
 #include "serve_settings.h"
 #include "service.h"
 #include "shutdown.h"
+#include "util/clock.h"
 #include "worker/pool.h"
 
 static const tb_flag flags[] = {
@@ -105,7 +105,7 @@ static tb_status configure(const tb_invocation *call, service *self, tb_error *e
 
 static tb_status start_monitor(const char *address, service *self, tb_error *err)
 {
-    tb_metrics_source source = {self->server, self->pool, tb_wall_clock_ms()};
+    tb_metrics_source source = {self->server, self->pool, tb_clock_wall_ms()};
     TB_TRY(tb_monitor_open(address, &source, &self->monitor, err));
     tb_log_stderr(TB_LOG_INFO, "metrics on http://%.*s:%d/metrics",
                   (int)(strrchr(address, ':') - address), address, tb_monitor_port(self->monitor));

@@ -2,10 +2,10 @@
 
 #include "access.h"
 #include "base/log.h"
-#include "base/system.h"
 #include "rpc/address.h"
 #include "tls_flags.h"
 #include "users.h"
+#include "util/random.h"
 
 enum {
     /* A request from Java holds the caller's whole pipeline so far. */

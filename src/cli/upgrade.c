@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/system.h"
+#include "base/read_file.h"
 #include "commands.h"
 #include "expansion/local.h"
 

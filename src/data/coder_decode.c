@@ -46,7 +46,7 @@ static tb_status take_elements(const tb_coder *coder, uint64_t count, tb_bytes *
 static tb_status take_runs(const tb_coder *coder, tb_bytes *in, tb_buffer *joined, tb_bytes *token,
                            tb_error *err)
 {
-    for (uint64_t count; tb_wire_read_varint(in, &count);) {
+    for (uint64_t count; tb_varint_take(in, &count);) {
         if (count == 0 || (count == UINT64_MAX && tb_wire_read_sized(in, token)))
             return tb_buffer_check(joined, err);
         tb_bytes run;
@@ -123,7 +123,7 @@ static tb_status decode_pair(const tb_coder *coder, bool outer, tb_bytes *in, tb
 static tb_status decode_number(const tb_coder *coder, tb_bytes *in, tb_value *out, tb_error *err)
 {
     uint64_t bits;
-    bool whole = coder->kind == TB_CODER_VARINT ? tb_wire_read_varint(in, &bits)
+    bool whole = coder->kind == TB_CODER_VARINT ? tb_varint_take(in, &bits)
                  : coder->kind == TB_CODER_DOUBLE
                      ? tb_wire_read_big_endian(in, 8, &bits)
                      : tb_wire_read_big_endian(in, 1, &bits) && bits <= 1;

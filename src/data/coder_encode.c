@@ -10,7 +10,7 @@ static tb_status encode(const tb_coder *coder, bool outer, tb_value value, tb_bu
 static void encode_bytes(bool outer, tb_value value, tb_buffer *out)
 {
     if (!outer)
-        tb_wire_write_varint(out, value.size);
+        tb_varint_put(out, value.size);
     tb_buffer_append(out, value.data, value.size);
 }
 
@@ -86,7 +86,7 @@ static tb_status encode_length_prefixed(const tb_coder *coder, tb_value value, t
     if (width > 1)
         memmove(out->data + start + width, out->data + start + 1, size);
     out->size = start;
-    tb_wire_write_varint(out, size);
+    tb_varint_put(out, size);
     out->size += size;
     return TB_OK;
 }
@@ -106,7 +106,7 @@ static tb_status encode(const tb_coder *coder, bool outer, tb_value value, tb_bu
         tb_buffer_append_byte(out, value.i64 != 0);
         return TB_OK;
     case TB_CODER_VARINT:
-        tb_wire_write_varint(out, (uint64_t)value.i64);
+        tb_varint_put(out, (uint64_t)value.i64);
         return TB_OK;
     case TB_CODER_DOUBLE:
         tb_wire_write_big_endian(out, 8, (uint64_t)value.i64);

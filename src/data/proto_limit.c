@@ -10,7 +10,7 @@ static bool read_field(tb_bytes *in, uint64_t *number, tb_bytes *body)
 {
     uint64_t key, ignored;
     *body = (tb_bytes){0};
-    if (!tb_wire_read_varint(in, &key))
+    if (!tb_varint_take(in, &key))
         return false;
     /* Cut to 32 bits, as protobuf-c does. */
     *number = (uint32_t)(key >> 3);

@@ -52,7 +52,7 @@ static tb_status read_string(tb_bytes *in, tb_value *out, tb_error *err)
 static tb_status read_strings(tb_bytes *in, tb_arena *arena, tb_value *out, tb_error *err)
 {
     uint64_t count, tag;
-    if (!tb_wire_read_varint(in, &count) || count > in->size)
+    if (!tb_varint_take(in, &count) || count > in->size)
         return malformed(err);
     tb_value *items = tb_arena_array(arena, count, sizeof *items);
     if (!items)
@@ -94,7 +94,7 @@ tb_status tb_python_any_decode(tb_bytes *in, tb_arena *arena, tb_value *out, tb_
         items[AS_BOOLEAN] = tb_integer(bits != 0);
         break;
     case TAG_INT:
-        whole = tb_wire_read_varint(in, &bits);
+        whole = tb_varint_take(in, &bits);
         items[AS_INTEGER] = tb_integer((int64_t)bits);
         break;
     case TAG_FLOAT:

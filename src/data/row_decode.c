@@ -64,7 +64,7 @@ static tb_status decode_decimal(const tb_type *type, tb_bytes *in, tb_arena *are
 {
     uint64_t scale_bits;
     tb_bytes digits;
-    if (!tb_wire_read_varint(in, &scale_bits) || !tb_wire_read_sized(in, &digits))
+    if (!tb_varint_take(in, &scale_bits) || !tb_wire_read_sized(in, &digits))
         return truncated(err);
     tb_int128 unscaled = digits.size ? (int8_t)digits.data[0] : 0;
     for (size_t i = 1; i < digits.size && i < sizeof unscaled; i++)
@@ -132,7 +132,7 @@ static tb_status decode_container(const tb_type *type, tb_bytes *in, tb_arena *a
 
     /* A writer that does not know the length sends counted runs, then an empty one. */
     do {
-        if (!tb_wire_read_varint(in, &count))
+        if (!tb_varint_take(in, &count))
             return truncated(err);
         TB_TRY(decode_run(type, count, &capacity, in, arena, out, err));
     } while (count);
@@ -171,7 +171,7 @@ static bool read_plain(tb_kind kind, tb_bytes *in, tb_value *out)
         return whole;
     default:
         /* SDKs write a negative INT32 in five bytes or in ten; its low 32 bits are the same. */
-        whole = tb_wire_read_varint(in, &bits);
+        whole = tb_varint_take(in, &bits);
         *out = tb_integer(kind == TB_INT ? (int32_t)bits : (int64_t)bits);
         return whole;
     }
@@ -202,7 +202,7 @@ tb_status tb_row_decode(const tb_type *type, tb_bytes *in, tb_arena *arena, tb_v
 {
     uint64_t sent;
     tb_bytes nulls;
-    if (!tb_wire_read_varint(in, &sent) || !tb_wire_read_sized(in, &nulls))
+    if (!tb_varint_take(in, &sent) || !tb_wire_read_sized(in, &nulls))
         return truncated(err);
     if (sent > type->field_count)
         return tb_error_set(err, TB_INVALID, "a row has %" PRIu64 " fields, but its schema has %u",

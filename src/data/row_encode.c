@@ -43,8 +43,8 @@ static void encode_decimal(const tb_decimal *decimal, tb_buffer *out)
     size_t width = 1;
     while (width < sizeof unscaled && unscaled >> (8 * width - 1) != unscaled >> 127)
         width++;
-    tb_wire_write_varint(out, (uint32_t)decimal->scale);
-    tb_wire_write_varint(out, width);
+    tb_varint_put(out, (uint32_t)decimal->scale);
+    tb_varint_put(out, width);
     while (width--)
         tb_buffer_append_byte(out, (uint8_t)(unscaled >> 8 * width));
 }
@@ -74,7 +74,7 @@ static tb_status encode_narrow_integer(tb_kind kind, int64_t number, tb_buffer *
         return tb_error_set(err, TB_INVALID, "%" PRId64 " does not fit in %d bits", number, bits);
     /* Java refuses a negative INT32 in ten bytes. */
     if (kind == TB_INT)
-        tb_wire_write_varint(out, (uint32_t)number);
+        tb_varint_put(out, (uint32_t)number);
     else
         tb_wire_write_big_endian(out, (size_t)bits / 8, (uint64_t)number);
     return TB_OK;
@@ -93,7 +93,7 @@ static tb_status encode_value(const tb_type *type, tb_value value, tb_buffer *ou
         return encode_narrow_integer(type->kind, value.i64, out, err);
     case TB_BIGINT:
     case TB_DATE:
-        tb_wire_write_varint(out, (uint64_t)value.i64);
+        tb_varint_put(out, (uint64_t)value.i64);
         return TB_OK;
     case TB_FLOAT:
         memcpy(&single, &(float){(float)value.f64}, sizeof single);
@@ -124,7 +124,7 @@ static void encode_nulls(tb_value row, const uint32_t *order, tb_buffer *out)
     uint32_t end = row.size;
     while (end && !row.items[order ? order[end - 1] : end - 1].is_null)
         end--;
-    tb_wire_write_varint(out, (end + 7) / 8);
+    tb_varint_put(out, (end + 7) / 8);
     for (uint32_t first = 0; first < end; first += 8) {
         uint8_t byte = 0;
         for (uint32_t place = first; place < end && place < first + 8; place++)
@@ -139,7 +139,7 @@ tb_status tb_row_encode(const tb_type *type, tb_value row, tb_buffer *out, tb_er
         return tb_error_set(err, TB_INVALID, "a row has %u fields, but its schema has %u", row.size,
                             type->field_count);
     const uint32_t *order = type->origin ? type->origin->wire_order : NULL;
-    tb_wire_write_varint(out, row.size);
+    tb_varint_put(out, row.size);
     encode_nulls(row, order, out);
     for (uint32_t place = 0; place < row.size; place++) {
         uint32_t i = order ? order[place] : place;

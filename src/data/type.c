@@ -107,7 +107,7 @@ void tb_type_encode(const tb_type *type, tb_buffer *out)
                             origin ? origin->spelling : 0, origin ? origin->digits : 0};
     tb_buffer_append(out, head, sizeof head);
     tb_wire_write_sized(out, origin ? origin->logical_type : (tb_bytes){0});
-    tb_wire_write_varint(out, type->field_count);
+    tb_varint_put(out, type->field_count);
     for (uint32_t i = 0; i < type->field_count; i++) {
         const char *name = type->kind == TB_ROW ? type->fields[i].name : NULL;
         tb_wire_write_sized(out, tb_key(name ? name : ""));
@@ -127,7 +127,7 @@ static tb_status decode(tb_bytes *in, int depth, tb_arena *arena, tb_type *out, 
     if (depth > TB_MAX_TYPE_DEPTH)
         return too_deep(err);
     if (!tb_wire_take(in, 6, &head_bytes) || !tb_wire_read_sized(in, &logical_type) ||
-        !tb_wire_read_varint(in, &count) || count > in->size / head_bytes.size)
+        !tb_varint_take(in, &count) || count > in->size / head_bytes.size)
         return corrupt(err);
     const uint8_t *head = (const uint8_t *)head_bytes.data;
     if (head[4] > TB_SPELT_SUBSECONDS || head[5] > 6)

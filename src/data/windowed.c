@@ -10,7 +10,7 @@ static tb_status malformed(const char *what, tb_error *err)
 static tb_status decode_interval(tb_bytes *in, tb_window *out, tb_error *err)
 {
     uint64_t span;
-    if (!tb_wire_read_instant(in, &out->end_ms) || !tb_wire_read_varint(in, &span) ||
+    if (!tb_wire_read_instant(in, &out->end_ms) || !tb_varint_take(in, &span) ||
         out->end_ms == INT64_MIN)
         return malformed("a window", err);
     if (!__builtin_sub_overflow(out->end_ms, span, &out->start_ms))
@@ -60,7 +60,7 @@ void tb_window_encode(const tb_coder *coder, tb_window window, tb_buffer *out)
 {
     if (coder->kind == TB_CODER_INTERVAL_WINDOW) {
         tb_wire_write_instant(out, window.end_ms);
-        tb_wire_write_varint(out, (uint64_t)window.end_ms - (uint64_t)window.start_ms);
+        tb_varint_put(out, (uint64_t)window.end_ms - (uint64_t)window.start_ms);
     } else if (coder->kind == TB_CODER_CUSTOM_WINDOW) {
         tb_wire_write_instant(out, window.end_ms - 1);
         tb_window_encode(coder->components[0], window, out);
@@ -109,7 +109,7 @@ static tb_status decode_windows(const tb_coder *coder, tb_bytes *in, tb_arena *a
         return malformed("a list of windows", err);
     if (count != UINT32_MAX)
         return decode_window_run(coder, count, &capacity, in, arena, out, err);
-    while (tb_wire_read_varint(in, &count)) {
+    while (tb_varint_take(in, &count)) {
         if (!count)
             return TB_OK;
         TB_TRY(decode_window_run(coder, count, &capacity, in, arena, out, err));
@@ -129,11 +129,11 @@ static tb_status decode_pane(tb_bytes *in, tb_pane *out, tb_error *err)
 {
     uint64_t byte, index = 0;
     if (!tb_wire_read_big_endian(in, 1, &byte) || byte >> 4 > 2 ||
-        (byte >> 4 && !tb_wire_read_varint(in, &index)))
+        (byte >> 4 && !tb_varint_take(in, &index)))
         return malformed("a pane", err);
     *out = (tb_pane){byte & 1, byte >> 1 & 1, byte >> 2 & 3, (int64_t)index};
     uint64_t on_time_index = out->timing == TB_PANE_EARLY ? UINT64_MAX : index;
-    if (byte >> 4 == 2 && !tb_wire_read_varint(in, &on_time_index))
+    if (byte >> 4 == 2 && !tb_varint_take(in, &on_time_index))
         return malformed("a pane", err);
     out->on_time_index = (int64_t)on_time_index;
     return TB_OK;
@@ -149,9 +149,9 @@ static void encode_pane(tb_pane pane, tb_buffer *out)
     tb_buffer_append_byte(
         out, (uint8_t)(pane.is_first | pane.is_last << 1 | (pane.timing & 3) << 2 | indices << 4));
     if (indices > 0)
-        tb_wire_write_varint(out, (uint64_t)pane.index);
+        tb_varint_put(out, (uint64_t)pane.index);
     if (indices > 1)
-        tb_wire_write_varint(out, (uint64_t)pane.on_time_index);
+        tb_varint_put(out, (uint64_t)pane.on_time_index);
 }
 
 tb_status tb_envelope_decode(const tb_coder *coder, tb_bytes *in, tb_arena *arena, tb_envelope *out,

@@ -3,7 +3,7 @@
 #ifndef TB_DATA_WIRE_H
 #define TB_DATA_WIRE_H
 
-#include <tiebeam/buffer.h>
+#include "util/varint.h"
 
 /* Reading consumes from the front of a tb_bytes. */
 TB_MUST_CHECK static inline bool tb_wire_take(tb_bytes *in, size_t size, tb_bytes *out)
@@ -16,22 +16,6 @@ TB_MUST_CHECK static inline bool tb_wire_take(tb_bytes *in, size_t size, tb_byte
         in->size -= size;
     }
     return true;
-}
-
-TB_MUST_CHECK static inline bool tb_wire_read_varint(tb_bytes *in, uint64_t *out)
-{
-    uint64_t value = 0;
-    for (size_t i = 0; i < 10 && i < in->size; i++) {
-        uint8_t byte = (uint8_t)in->data[i];
-        value |= (uint64_t)(byte & 0x7f) << (7 * i);
-        if (byte < 0x80) {
-            in->data += i + 1;
-            in->size -= i + 1;
-            *out = value;
-            return i < 9 || byte <= 1;
-        }
-    }
-    return false;
 }
 
 TB_MUST_CHECK static inline bool tb_wire_read_big_endian(tb_bytes *in, size_t width, uint64_t *out)
@@ -49,7 +33,7 @@ TB_MUST_CHECK static inline bool tb_wire_read_big_endian(tb_bytes *in, size_t wi
 TB_MUST_CHECK static inline bool tb_wire_read_sized(tb_bytes *in, tb_bytes *out)
 {
     uint64_t size;
-    return tb_wire_read_varint(in, &size) && tb_wire_take(in, size, out);
+    return tb_varint_take(in, &size) && tb_wire_take(in, size, out);
 }
 
 /* Timestamps have their sign bit flipped, so that they sort as bytes. */
@@ -62,17 +46,6 @@ TB_MUST_CHECK static inline bool tb_wire_read_instant(tb_bytes *in, int64_t *ms)
     return true;
 }
 
-static inline void tb_wire_write_varint(tb_buffer *out, uint64_t value)
-{
-    char *room = tb_buffer_reserve(out, 10);
-    if (!room)
-        return;
-    for (; value >= 0x80; value >>= 7)
-        *room++ = (char)(value | 0x80);
-    *room++ = (char)value;
-    out->size = (size_t)(room - out->data);
-}
-
 static inline void tb_wire_write_big_endian(tb_buffer *out, size_t width, uint64_t value)
 {
     uint8_t bytes[8];
@@ -83,7 +56,7 @@ static inline void tb_wire_write_big_endian(tb_buffer *out, size_t width, uint64
 
 static inline void tb_wire_write_sized(tb_buffer *out, tb_bytes bytes)
 {
-    tb_wire_write_varint(out, bytes.size);
+    tb_varint_put(out, bytes.size);
     tb_buffer_append(out, bytes.data, bytes.size);
 }
 

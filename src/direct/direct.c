@@ -1,13 +1,12 @@
 #include "direct.h"
 
-#include <time.h>
-
 #include "data/window_fn.h"
 #include "data/wire.h"
 #include "memory.h"
 #include "plugin/access.h"
 #include "shuffle.h"
 #include "stage/iterable.h"
+#include "util/clock.h"
 
 /* With no clock to wait for, a timer that always sets itself again would never let a run end. */
 enum {
@@ -169,7 +168,7 @@ static tb_status show_counter(tb_direct *run, const Beam__MonitoringInfo *info, 
     tb_bytes payload = tb_proto_bytes(info->payload);
     uint64_t amount;
     if (!run->observer->counter || strcmp(info->urn, "beam:metric:user:sum_int64:v1") != 0 ||
-        !tb_wire_read_varint(&payload, &amount))
+        !tb_varint_take(&payload, &amount))
         return TB_OK;
     return run->observer->counter(run->observer->self, tb_map_get(TB_MAP(info, labels), "NAME"),
                                   (int64_t)amount, err);
@@ -222,9 +221,7 @@ static tb_status run_ports(tb_direct *run, tb_stage *stage, size_t round, tb_por
 static tb_status run_residuals(tb_direct *run, tb_stage *stage, size_t round, tb_error *err)
 {
     while (run->resume_delay_ms >= 0) {
-        struct timespec delay = {run->resume_delay_ms / 1000,
-                                 run->resume_delay_ms % 1000 * 1000000};
-        nanosleep(&delay, NULL);
+        tb_clock_sleep_ms(run->resume_delay_ms);
         TB_TRY(run_ports(run, stage, round, TB_PORT_RESUME, err));
     }
     return TB_OK;

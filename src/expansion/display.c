@@ -1,8 +1,8 @@
 /* Options as display data, which runners show beside a step. */
 #include <inttypes.h>
 
-#include "base/utf8.h"
 #include "expansion/builder.h"
+#include "util/utf8.h"
 
 static void print_value(const tb_type *type, tb_value value, tb_buffer *out)
 {

@@ -1,8 +1,8 @@
 #include "expansion/expansion.h"
 
-#include "base/utf8.h"
 #include "expansion/request.h"
 #include "expansion/subgraph.h"
+#include "util/utf8.h"
 
 static tb_status answer(const tb_expander *expander, tb_bytes bytes, tb_arena *arena,
                         Beam__ExpansionResponse **out, tb_error *err)

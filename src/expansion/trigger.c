@@ -38,7 +38,7 @@ tb_bytes tb_trigger_always(void)
 static bool read_field(tb_bytes *in, uint64_t *number, tb_bytes *body)
 {
     uint64_t tag;
-    if (!tb_wire_read_varint(in, &tag) || (tag & 7) != LENGTH_DELIMITED)
+    if (!tb_varint_take(in, &tag) || (tag & 7) != LENGTH_DELIMITED)
         return false;
     *number = tag >> 3;
     return tb_wire_read_sized(in, body);
@@ -46,7 +46,7 @@ static bool read_field(tb_bytes *in, uint64_t *number, tb_bytes *body)
 
 static void write_field(tb_buffer *out, uint64_t number, tb_bytes body)
 {
-    tb_wire_write_varint(out, number << 3 | LENGTH_DELIMITED);
+    tb_varint_put(out, number << 3 | LENGTH_DELIMITED);
     tb_wire_write_sized(out, body);
 }
 

@@ -39,17 +39,17 @@ static void write_type(tb_buffer *out, const tb_type *type)
 static void write_side(tb_buffer *out, const tb_leaf_side *side)
 {
     write_type(out, &side->type);
-    tb_wire_write_varint(out, side->window_fn.kind);
-    tb_wire_write_varint(out, (uint64_t)side->window_fn.size_ms);
-    tb_wire_write_varint(out, (uint64_t)side->window_fn.period_ms);
-    tb_wire_write_varint(out, (uint64_t)side->window_fn.offset_ms);
-    tb_wire_write_varint(out, side->multimap);
+    tb_varint_put(out, side->window_fn.kind);
+    tb_varint_put(out, (uint64_t)side->window_fn.size_ms);
+    tb_varint_put(out, (uint64_t)side->window_fn.period_ms);
+    tb_varint_put(out, (uint64_t)side->window_fn.offset_ms);
+    tb_varint_put(out, side->multimap);
 }
 
 static void write_state(tb_buffer *out, const tb_leaf_state *state)
 {
     write_text(out, state->name);
-    tb_wire_write_varint(out, state->kind);
+    tb_varint_put(out, state->kind);
     write_type(out, &state->type);
     write_text(out, state->combiner);
     write_type(out, &state->result_type);
@@ -57,7 +57,7 @@ static void write_state(tb_buffer *out, const tb_leaf_state *state)
 
 tb_status tb_leaf_encode(const tb_leaf *leaf, tb_buffer *out, tb_error *err)
 {
-    tb_wire_write_varint(out, LEAF_VERSION);
+    tb_varint_put(out, LEAF_VERSION);
     write_text(out, leaf->transform_urn);
     write_text(out, leaf->function);
     write_text(out, leaf->label);
@@ -71,22 +71,22 @@ tb_status tb_leaf_encode(const tb_leaf *leaf, tb_buffer *out, tb_error *err)
     tb_wire_write_sized(out, leaf->params);
 
     write_type(out, &leaf->input_type);
-    tb_wire_write_varint(out, leaf->output_count);
+    tb_varint_put(out, leaf->output_count);
     for (uint32_t i = 0; i < leaf->output_count; i++)
         write_type(out, &leaf->output_types[i]);
-    tb_wire_write_varint(out, leaf->side_count);
+    tb_varint_put(out, leaf->side_count);
     for (uint32_t i = 0; i < leaf->side_count; i++)
         write_side(out, &leaf->sides[i]);
-    tb_wire_write_varint(out, leaf->state_count);
+    tb_varint_put(out, leaf->state_count);
     for (uint32_t i = 0; i < leaf->state_count; i++)
         write_state(out, &leaf->states[i]);
-    tb_wire_write_varint(out, leaf->timer_count);
+    tb_varint_put(out, leaf->timer_count);
     for (uint32_t i = 0; i < leaf->timer_count; i++) {
         write_text(out, leaf->timers[i].name);
-        tb_wire_write_varint(out, leaf->timers[i].clock);
+        tb_varint_put(out, leaf->timers[i].clock);
     }
-    tb_wire_write_varint(out, leaf->unbounded);
-    tb_wire_write_varint(out, leaf->finalizes);
+    tb_varint_put(out, leaf->unbounded);
+    tb_varint_put(out, leaf->finalizes);
     return status == TB_OK ? tb_buffer_check(out, err) : status;
 }
 
@@ -108,7 +108,7 @@ static bool require(reader *r, bool holds)
 static uint64_t read_number(reader *r, uint64_t most)
 {
     uint64_t number = 0;
-    return require(r, tb_wire_read_varint(&r->rest, &number) && number <= most) ? number : 0;
+    return require(r, tb_varint_take(&r->rest, &number) && number <= most) ? number : 0;
 }
 
 static void *allocated(reader *r, void *memory)

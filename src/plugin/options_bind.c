@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/system.h"
+#include "base/read_file.h"
 #include "plugin/access.h"
 #include "plugin/option_value.h"
 #include "plugin/options.h"

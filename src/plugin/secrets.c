@@ -3,8 +3,8 @@
 #include <openssl/hmac.h>
 #include <pthread.h>
 
-#include "base/system.h"
 #include "base/table.h"
+#include "util/random.h"
 
 #define PREFIX "tiebeam-held-secret:"
 

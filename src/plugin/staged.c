@@ -4,8 +4,8 @@
 #include <openssl/evp.h>
 #include <unistd.h>
 
-#include "base/utf8.h"
 #include "data/proto.h"
+#include "util/utf8.h"
 
 #define FILE_TYPE "beam:artifact:type:file:v1"
 #define STAGING_ROLE "beam:artifact:role:staging_to:v1"

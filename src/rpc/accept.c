@@ -14,8 +14,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/system.h"
 #include "rpc/gate.h"
+#include "util/clock.h"
 
 enum {
     SHORTAGE_PAUSE_US = 10000,
@@ -77,7 +77,7 @@ static bool is_in_reserve(int fd)
 static void turn_away(int fd)
 {
     static _Atomic int64_t next_warning_ms;
-    int64_t now_ms = tb_steady_clock_ms();
+    int64_t now_ms = tb_clock_steady_ms();
     if (now_ms >= next_warning_ms) {
         next_warning_ms = now_ms + WARNING_INTERVAL_MS;
         tb_log_stderr(TB_LOG_WARNING, "closing new connections: near the limit on open files");

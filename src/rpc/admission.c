@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/system.h"
 #include "rpc/answer.h"
 #include "rpc/client.h"
 #include "rpc/server_state.h"
+#include "util/clock.h"
 
 enum {
     MAX_CALLS_OF_A_HEALTH_METHOD = 256,
@@ -37,7 +37,7 @@ static void incoming_free(incoming *in)
 
 static void warn_of_refusals(tb_rpc_server *server, const char *reason)
 {
-    int64_t now_ms = tb_steady_clock_ms();
+    int64_t now_ms = tb_clock_steady_ms();
     if (now_ms >= server->next_warning_ms) {
         server->next_warning_ms = now_ms + WARNING_INTERVAL_MS;
         tb_log_stderr(TB_LOG_WARNING, "refusing calls: %s", reason);

@@ -21,7 +21,7 @@ static tb_status read_state(const tb_rpc_server *server, tb_bytes request, char 
     uint64_t tag;
     tb_bytes service = {0};
     if (request.size > MAX_REQUEST_BYTES ||
-        (request.size && (!tb_wire_read_varint(&request, &tag) || tag != SERVICE_TAG ||
+        (request.size && (!tb_varint_take(&request, &tag) || tag != SERVICE_TAG ||
                           !tb_wire_read_sized(&request, &service))))
         return tb_error_set(err, TB_INVALID, "malformed HealthCheckRequest");
     if (service.size && !tb_rpc_server_has_service(server, service))

@@ -4,7 +4,7 @@
 #include <openssl/pem.h>
 #include <stdbool.h>
 
-#include "base/system.h"
+#include "base/read_file.h"
 
 enum {
     MAX_PEM_BYTES = 4 << 20

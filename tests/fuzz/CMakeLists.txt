@@ -9,7 +9,7 @@ if(TIEBEAM_FUZZ)
   target_compile_options(fuzz_engine PRIVATE -fno-sanitize=fuzzer-no-link)
 endif()
 set(replaced open openat mkostemp socket dlopen tb_read_file tb_local_file_system
-             nanosleep getrandom tb_steady_clock_ms tb_wall_clock_ms)
+             nanosleep getrandom tb_clock_steady_ms tb_clock_wall_ms)
 list(TRANSFORM replaced PREPEND LINKER:--wrap=)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)

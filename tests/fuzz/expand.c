@@ -1,13 +1,13 @@
 /* Expand. The input is an ExpansionRequest, and the answer is an error that an SDK can read or a
  * subgraph, and the same each time. */
 #include "base/table.h"
-#include "common/utf8.h"
 #include "data/proto.h"
 #include "engine/fuzz.h"
 #include "expansion/environment.h"
 #include "expansion/expansion.h"
 #include "proto/expansion.pb-c.h"
 #include "support/transforms.h"
+#include "util/utf8.h"
 
 void fuzz(tb_bytes input, tb_arena *arena)
 {

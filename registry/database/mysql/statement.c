@@ -1,7 +1,7 @@
 /* Prepared statements. Rows are fetched one at a time from the socket, never stored. */
-#include "common/clock.h"
 #include "database/mysql/session.h"
 #include "database/values.h"
+#include "util/clock.h"
 
 #include <errmsg.h>
 #include <mysqld_error.h>

@@ -4,11 +4,11 @@
 #include "files/avro/encoder.h"
 #include "files/avro/survey.h"
 #include "files/formats.h"
-#include "files/random.h"
 #include "files/sink/sink.h"
 #include "files/source/rows.h"
 #include "files/source/source.h"
 #include "files/values/names.h"
+#include "util/random.h"
 
 enum {
     BLOCK_BYTES = 64 << 10
@@ -119,7 +119,7 @@ static tb_status avro_begin(void *opaque, tb_write *write, tb_error *err)
     tb_avro_header *header = &self->header;
     TB_TRY(tb_avro_codec_find(tb_name_bytes(write->compression ? write->compression : "none"),
                               &header->codec, err));
-    TB_TRY(tb_files_random(header->sync, sizeof header->sync, err));
+    TB_TRY(tb_random_bytes(header->sync, sizeof header->sync, err));
     TB_TRY(tb_avro_schema_print(&write->type, &self->records, err));
     tb_avro_header_write(header, tb_buffer_bytes(&self->records), &self->out);
     self->records.size = 0;

@@ -4,24 +4,20 @@
 
 #include <tiebeam/buffer.h>
 
+#include "util/varint.h"
+
 enum {
-    TB_AVRO_MAX_LONG_BYTES = 10
+    TB_AVRO_MAX_LONG_BYTES = TB_VARINT_MAX_BYTES
 };
 
 /* Each consumes from `in`, and returns false if that ends first or is malformed. */
 static inline bool tb_avro_take_long(tb_bytes *in, int64_t *out)
 {
-    uint64_t bits = 0;
-    for (size_t i = 0; i < in->size && i < TB_AVRO_MAX_LONG_BYTES; i++) {
-        uint8_t byte = (uint8_t)in->data[i];
-        bits |= (uint64_t)(byte & 0x7f) << (7 * i);
-        if (byte < 0x80) {
-            *in = tb_bytes_of(in->data + i + 1, in->size - i - 1);
-            *out = (int64_t)(bits >> 1 ^ -(bits & 1));
-            return true;
-        }
-    }
-    return false;
+    uint64_t bits;
+    if (!tb_varint_take(in, &bits))
+        return false;
+    *out = tb_unzigzag(bits);
+    return true;
 }
 
 static inline bool tb_avro_take_fixed(tb_bytes *in, uint64_t size, tb_bytes *out)
@@ -52,14 +48,7 @@ static inline bool tb_avro_take_count(tb_bytes *in, uint64_t *count)
 
 static inline void tb_avro_put_long(int64_t number, tb_buffer *out)
 {
-    char *room = tb_buffer_reserve(out, TB_AVRO_MAX_LONG_BYTES);
-    if (!room)
-        return;
-    uint64_t bits = (uint64_t)number << 1 ^ (number < 0 ? UINT64_MAX : 0);
-    for (; bits >= 0x80; bits >>= 7)
-        *room++ = (char)(bits | 0x80);
-    *room++ = (char)bits;
-    out->size = (size_t)(room - out->data);
+    tb_varint_put_signed(out, number);
 }
 
 static inline void tb_avro_put_bytes(tb_bytes bytes, tb_buffer *out)

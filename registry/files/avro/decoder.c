@@ -3,10 +3,10 @@
 #include <endian.h>
 
 #include "common/parse.h"
-#include "common/utf8.h"
 #include "files/avro/binary.h"
 #include "files/values/list.h"
 #include "files/values/spelling.h"
+#include "util/utf8.h"
 
 /* Nulls take no bytes, so a few bytes could claim any number of them. */
 enum {

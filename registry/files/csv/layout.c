@@ -2,10 +2,10 @@
  * from the same head, and so comes to the same answer. */
 #include <strings.h>
 
-#include "common/utf8.h"
 #include "files/csv/csv.h"
 #include "files/csv/sniff.h"
 #include "files/values/names.h"
+#include "util/utf8.h"
 
 typedef struct finder {
     const tb_csv_read_options *options;

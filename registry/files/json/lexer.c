@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "common/utf8.h"
+#include "util/utf8.h"
 
 tb_status tb_json_expected(const tb_json_cursor *cursor, const char *what, tb_error *err)
 {

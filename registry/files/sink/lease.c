@@ -1,7 +1,7 @@
 #include "files/sink/lease.h"
 
-#include "common/clock.h"
-#include "files/random.h"
+#include "util/clock.h"
+#include "util/random.h"
 
 enum {
     RENEWAL_MS = 1000,
@@ -67,7 +67,7 @@ tb_status tb_lease_acquire(tb_lease *lease, tb_error *err)
         /* Two that saw each other both step back, for different times. */
         tb_lease_release(lease);
         uint8_t pause_ms;
-        TB_TRY(tb_files_random(&pause_ms, sizeof pause_ms, err));
+        TB_TRY(tb_random_bytes(&pause_ms, sizeof pause_ms, err));
         tb_clock_sleep_ms(LEAST_PAUSE_MS + pause_ms + waited_ms / 10);
     }
 }

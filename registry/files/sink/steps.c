@@ -1,7 +1,7 @@
 #include "files/sink/steps.h"
 
 #include "common/arena_printf.h"
-#include "files/random.h"
+#include "util/random.h"
 
 enum {
     NAME,
@@ -27,7 +27,7 @@ const tb_type tb_receipt_type = {TB_KV, .field_count = 2, .fields = receipt_pair
 tb_status tb_receipt_name(tb_arena *arena, const char **out, tb_error *err)
 {
     unsigned long long bits[2];
-    TB_TRY(tb_files_random(bits, sizeof bits, err));
+    TB_TRY(tb_random_bytes(bits, sizeof bits, err));
     *out = tb_arena_printf(arena, "%016llx%016llx", bits[0], bits[1]);
     return *out ? TB_OK : tb_error_nomem(err);
 }

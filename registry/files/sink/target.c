@@ -2,12 +2,13 @@
 
 #include "common/arena_printf.h"
 #include "common/calendar.h"
+#include "common/params.h"
 #include "files/formats.h"
 #include "files/storage/shard_name.h"
 #include "files/storage/table_logs.h"
 
 enum {
-    PARAMS_VERSION = '1',
+    PARAMS_VERSION = 1,
     MAX_PARTITION_DEPTH = 32
 };
 
@@ -47,25 +48,26 @@ tb_status tb_target_prepare(tb_target *target, const char *format, tb_error *err
 
 void tb_target_save(const tb_target *target, const char *format, tb_buffer *out)
 {
-    char mode = target->is_streaming ? 's' : target->is_windowed ? 'w' : 'b';
-    tb_buffer_printf(out, "%c%c%s%c%s%c", PARAMS_VERSION, mode, format, '\0',
-                     tb_type_text(target->host, &target->file_type), '\0');
+    tb_params_begin(out, PARAMS_VERSION);
+    tb_params_put_char(out, target->is_streaming ? 's' : target->is_windowed ? 'w' : 'b');
+    tb_params_put_text(out, format);
+    tb_params_put_text(out, tb_type_text(target->host, &target->file_type));
 }
 
 tb_status tb_target_open(tb_target *target, tb_context *ctx, tb_error *err)
 {
-    const char *params = ctx->params.data;
-    size_t size = ctx->params.size;
-    if (size < 4 || params[0] != PARAMS_VERSION || params[size - 1] || strlen(params) == size - 1)
-        return tb_error_set(err, TB_UNSUPPORTED,
-                            "this write was expanded by another version of Tiebeam");
+    tb_params in = tb_params_open(ctx->params, PARAMS_VERSION, PARAMS_VERSION);
+    char mode = tb_params_char(&in);
+    const char *format = tb_params_text(&in);
+    const char *file_type = tb_params_text(&in);
+    TB_TRY(tb_params_check(&in, err));
     target->host = ctx->host;
     target->options = ctx->options;
-    target->is_streaming = params[1] == 's';
-    target->is_windowed = params[1] != 'b';
+    target->is_streaming = mode == 's';
+    target->is_windowed = mode != 'b';
     target->storage = (tb_storage){ctx->host, &target->options->storage_options};
-    TB_TRY(tb_parse_type(ctx->host, params + strlen(params) + 1, &target->file_type, err));
-    TB_TRY(tb_target_prepare(target, params + 2, err));
+    TB_TRY(tb_parse_type(ctx->host, file_type, &target->file_type, err));
+    TB_TRY(tb_target_prepare(target, format, err));
     TB_TRY(tb_storage_find(&target->storage, target->folder, &target->volume, err));
     const tb_file_system *calls = &target->volume->calls;
     if (!calls->create || !calls->append || !calls->finish || !calls->rename || !calls->remove)

@@ -2,13 +2,13 @@
 #include <strings.h>
 
 #include "common/planned.h"
-#include "common/utf8.h"
 #include "files/formats.h"
 #include "files/source/listing.h"
 #include "files/storage/hive.h"
 #include "files/values/charset.h"
 #include "files/values/names.h"
 #include "files/values/spelling.h"
+#include "util/utf8.h"
 
 enum {
     BATCH_VALUES = 8192,

@@ -1,5 +1,7 @@
 #include "files/source/steps.h"
 
+#include "common/params.h"
+
 static const tb_field piece_fields[TB_PIECE_FIELDS] = {
     [TB_PIECE_PATH] = {"path", {TB_BYTES}},
     [TB_PIECE_BASE_SIZE] = {"base_size", {TB_BIGINT}},
@@ -13,45 +15,29 @@ static const tb_field piece = {"",
 static const tb_field pieces = {"pieces", {TB_ARRAY, .field_count = 1, .fields = &piece}};
 const tb_type tb_task_type = {TB_ROW, .field_count = 1, .fields = &pieces};
 
-/* A version and the origin of the type; the format and the type, with terminators; since version 2
- * the size of the spellings, with a terminator, and those; then the notes. */
 enum {
-    SPEC_VERSION = '2'
+    SPEC_VERSION = 2 /* Version 1 has no spellings. */
 };
 
 void tb_source_spec_save(tb_host *host, const tb_source_spec *spec, tb_buffer *out)
 {
-    tb_buffer_printf(out, "%c%c%s%c%s%c%zu%c", SPEC_VERSION, spec->is_inferred ? 'i' : 'd',
-                     spec->format, '\0', tb_type_text(host, &spec->type), '\0',
-                     spec->spellings.size, '\0');
-    tb_buffer_append(out, spec->spellings.data, spec->spellings.size);
-    tb_buffer_append(out, spec->notes.data, spec->notes.size);
-}
-
-/* Consumes a string and its terminator; NULL if there is none. */
-static const char *take_text(tb_bytes *rest)
-{
-    const char *text = rest->data;
-    const char *end = rest->size ? memchr(text, '\0', rest->size) : NULL;
-    if (end)
-        *rest = tb_bytes_of(end + 1, rest->size - (size_t)(end + 1 - text));
-    return end ? text : NULL;
+    tb_params_begin(out, SPEC_VERSION);
+    tb_params_put_char(out, spec->is_inferred ? 'i' : 'd');
+    tb_params_put_text(out, spec->format);
+    tb_params_put_text(out, tb_type_text(host, &spec->type));
+    tb_params_put_bytes(out, spec->spellings);
+    tb_params_put_rest(out, spec->notes);
 }
 
 tb_status tb_source_spec_load(tb_host *host, tb_bytes params, tb_source_spec *out, tb_error *err)
 {
-    const char *head = take_text(&params);
-    const char *type = take_text(&params);
-    bool is_known = type && strlen(head) > 2 && head[0] >= '1' && head[0] <= SPEC_VERSION;
-    const char *size_text = is_known && head[0] > '1' ? take_text(&params) : "0";
-    size_t size = size_text ? strtoul(size_text, NULL, 10) : SIZE_MAX;
-    if (!is_known || size > params.size)
-        return tb_error_set(err, TB_UNSUPPORTED,
-                            "this read was expanded by another version of Tiebeam");
-    out->is_inferred = head[1] == 'i';
-    out->format = head + 2;
-    out->spellings = tb_bytes_of(params.data, size);
-    out->notes = tb_bytes_of(params.data + size, params.size - size);
+    tb_params in = tb_params_open(params, 1, SPEC_VERSION);
+    out->is_inferred = tb_params_char(&in) == 'i';
+    out->format = tb_params_text(&in);
+    const char *type = tb_params_text(&in);
+    out->spellings = in.version > 1 ? tb_params_bytes(&in) : tb_bytes_of("", 0);
+    out->notes = tb_params_rest(&in);
+    TB_TRY(tb_params_check(&in, err));
     return tb_parse_type(host, type, &out->type, err);
 }
 

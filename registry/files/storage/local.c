@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "files/random.h"
 #include "files/storage/storage.h"
+#include "util/random.h"
 
 typedef struct local_file {
     int fd;
@@ -386,7 +386,7 @@ static tb_status write_whole(tb_host *host, const char *path, tb_bytes content, 
 static tb_status local_put_if_absent(void *self, const char *path, tb_bytes content, tb_error *err)
 {
     unsigned long long id[2];
-    TB_TRY(tb_files_random(id, sizeof id, err));
+    TB_TRY(tb_random_bytes(id, sizeof id, err));
     char folder[PATH_MAX], draft[PATH_MAX + 64];
     TB_TRY(folder_of(plain(path), folder, err));
     snprintf(draft, sizeof draft, "%s.%016llx%016llx.tmp", folder, id[0], id[1]);

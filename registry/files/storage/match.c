@@ -3,10 +3,10 @@
 #include <fnmatch.h>
 
 #include "common/arena_printf.h"
-#include "common/clock.h"
 #include "files/storage/shard_name.h"
 #include "files/storage/table_logs.h"
 #include "files/storage/unfinished.h"
+#include "util/clock.h"
 
 enum {
     MAX_FOLDER_DEPTH = 32,

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "common/utf8.h"
+#include "util/utf8.h"
 
 tb_charset_name tb_charset_bare_name(const char *encoding)
 {
@@ -59,9 +59,9 @@ tb_excerpt tb_excerpt_of(tb_bytes value)
     size_t at = 0;
     while (at < value.size && out < full) {
         uint8_t byte = (uint8_t)value.data[at];
-        size_t size = byte < 0xc0 ? 1 : byte < 0xe0 ? 2 : byte < 0xf0 ? 3 : 4;
-        if (byte >= ' ' && size <= value.size - at &&
-            tb_utf8_valid_prefix(tb_bytes_of(value.data + at, size)) == size) {
+        uint32_t code_point;
+        size_t size = tb_utf8_decode(tb_bytes_of(value.data + at, value.size - at), &code_point);
+        if (size && code_point >= ' ') {
             out = mempcpy(out, value.data + at, size);
             at += size;
         } else {

@@ -2,12 +2,8 @@
 
 #include <ctype.h>
 
-/* Python's reserved words: its rows are named tuples. Java and Go hold any name. */
-static const char *const keywords[] = {
-    "False", "None",     "True",  "and",    "as",   "assert", "async",  "await",    "break",
-    "class", "continue", "def",   "del",    "elif", "else",   "except", "finally",  "for",
-    "from",  "global",   "if",    "import", "in",   "is",     "lambda", "nonlocal", "not",
-    "or",    "pass",     "raise", "return", "try",  "while",  "with",   "yield"};
+#include "util/python_names.h"
+#include "util/utf8.h"
 
 /* The letters of the major scripts, and their accents, which Python allows in identifiers. */
 static const struct {
@@ -33,13 +29,12 @@ enum {
 /* Gives the character's row in `letters`, or -1. */
 static int letter_at(tb_bytes name, size_t at, size_t *size)
 {
-    uint8_t lead = (uint8_t)name.data[at];
-    *size = lead < 0xc0 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-    if (*size > name.size - at || (lead >= 0x80 && *size == 1))
+    uint32_t code_point;
+    *size = tb_utf8_decode(tb_bytes_of(name.data + at, name.size - at), &code_point);
+    if (!*size) {
+        *size = 1;
         return -1;
-    uint32_t code_point = *size == 1 ? lead : lead & (0x7fU >> *size);
-    for (size_t i = 1; i < *size; i++)
-        code_point = code_point << 6 | (name.data[at + i] & 0x3f);
+    }
     for (size_t i = 0; i < TB_COUNT(letters); i++)
         if (code_point >= letters[i].first && code_point <= letters[i].last)
             return (int)i;
@@ -69,9 +64,8 @@ char *tb_column_name(tb_bytes name, size_t position, tb_arena *arena)
     *out = '\0';
     if (out == start)
         snprintf(start, NAME_GROWTH, "column_%zu", position + 1);
-    for (size_t i = 0; i < TB_COUNT(keywords); i++)
-        if (start[0] == keywords[i][0] && strcmp(start, keywords[i]) == 0)
-            memcpy(out, "_", 2);
+    if (tb_python_is_keyword(start))
+        memcpy(out, "_", 2);
     return start;
 }
 
@@ -84,7 +78,7 @@ size_t tb_name_symbols(tb_bytes name)
             continue;
         bool joins_words = strchr("-./", name.data[at]) && at + 1 < name.size &&
                            letter_at(name, at + 1, &ignored) >= 0;
-        if (!joins_words && size <= name.size - at)
+        if (!joins_words)
             hash = hash * 31 + tb_name_hash(tb_bytes_of(name.data + at, size));
     }
     return hash;

@@ -6,9 +6,9 @@
 #include "common/decimal.h"
 #include "common/parse.h"
 #include "common/print.h"
-#include "common/utf8.h"
 #include "files/values/charset.h"
 #include "files/values/time_text.h"
+#include "util/utf8.h"
 
 enum {
     MAX_DECIMAL_BYTES = 128,

@@ -13,7 +13,10 @@ extern const tb_dofn tb_kafka_await_dofn;
 /* Grouped cursors to a row for each offset. */
 extern const tb_dofn tb_kafka_commit_batch_dofn;
 /* The same for a stream's, with one state and one timer. Its params are the windows' size and
- * offset, as text. */
+ * offset. */
 extern const tb_dofn tb_kafka_commit_stream_dofn;
+enum {
+    TB_KAFKA_COMMIT_PARAMS_VERSION = 1
+};
 
 #endif

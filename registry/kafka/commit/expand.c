@@ -1,7 +1,6 @@
 /* commit_kafka_offsets' options and graph. The reader's cursors are flattened with what is left of
  * each writer's output, which is its watermark. */
-#include <inttypes.h>
-
+#include "common/params.h"
 #include "kafka/commit/commit.h"
 #include "kafka/config.h"
 #include "streams/positions.h"
@@ -79,15 +78,19 @@ static tb_status expand(tb_graph *graph, tb_error *err)
 
     tb_window_fn windows;
     TB_TRY(find_windows(graph, &windows, err));
-    char params[48];
-    snprintf(params, sizeof params, "%" PRId64 " %" PRId64, windows.size_ms, windows.offset_ms);
+    tb_buffer params = {0};
+    tb_params_begin(&params, TB_KAFKA_COMMIT_PARAMS_VERSION);
+    tb_params_put_integer(&params, windows.size_ms);
+    tb_params_put_integer(&params, windows.offset_ms);
     commit.dofn = &tb_kafka_commit_stream_dofn;
-    commit.params = tb_bytes_of(params, strlen(params));
+    commit.params = tb_buffer_bytes(&params);
     commit.states = &(tb_state_spec){"ledger", TB_STATE_VALUE, {TB_BYTES}};
     commit.timers = &(tb_timer_spec){"written", TB_EVENT_TIME};
     commit.state_count = commit.timer_count = 1;
     tb_set_output(graph, "output", tb_par_do(graph, "Commit", cursors, &commit));
-    return TB_OK;
+    tb_status status = tb_buffer_check(&params, err);
+    tb_buffer_deinit(&params);
+    return status;
 }
 
 const tb_transform tb_commit_kafka_offsets_transform = {

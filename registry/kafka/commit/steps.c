@@ -1,9 +1,10 @@
 /* The steps of commit_kafka_offsets. */
-#include "common/clock.h"
+#include "common/params.h"
 #include "kafka/commit/commit.h"
 #include "kafka/commit/group.h"
 #include "kafka/commit/ledger.h"
 #include "streams/positions.h"
+#include "util/clock.h"
 
 enum {
     RETRY_MS = 1000
@@ -104,10 +105,11 @@ static tb_status commit_batch(void *opaque, tb_context *ctx, tb_value grouped, t
 static tb_status stream_setup(void *opaque, tb_context *ctx, tb_error *err)
 {
     tb_window_fn *windows = &((committer *)opaque)->ledger.windows;
-    char text[48], *rest;
-    snprintf(text, sizeof text, "%.*s", (int)ctx->params.size, ctx->params.data);
-    windows->size_ms = strtoll(text, &rest, 10);
-    windows->offset_ms = strtoll(rest, NULL, 10);
+    tb_params in =
+        tb_params_open(ctx->params, TB_KAFKA_COMMIT_PARAMS_VERSION, TB_KAFKA_COMMIT_PARAMS_VERSION);
+    windows->size_ms = tb_params_integer(&in);
+    windows->offset_ms = tb_params_integer(&in);
+    TB_TRY(tb_params_check(&in, err));
     return windows->size_ms > 0 ? TB_OK : tb_error_set(err, TB_INVALID, "its windows have no size");
 }
 

@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
 
-#include "common/utf8.h"
+#include "util/utf8.h"
 
 static const tb_field header_fields[] = {{"key", {TB_STRING}}, {"value", {TB_BYTES, true}}};
 static const tb_field header = {"", {TB_ROW, .field_count = 2, .fields = header_fields}};

@@ -1,6 +1,6 @@
 #include "kafka/read/feeds.h"
 
-#include "common/clock.h"
+#include "util/clock.h"
 
 static tb_status add_feed(tb_kafka_feeds *feeds, const tb_kafka_cursor *cursor, tb_error *err)
 {

@@ -1,8 +1,8 @@
 /* The steps of read_kafka that make tasks. */
 
-#include "common/clock.h"
 #include "kafka/read/position.h"
 #include "kafka/read/topics.h"
+#include "util/clock.h"
 
 enum {
     /* Java runners round a delay down to seconds. */

@@ -3,8 +3,8 @@
  */
 #include <inttypes.h>
 
-#include "common/clock.h"
 #include "kafka/read/reader.h"
+#include "util/clock.h"
 
 enum {
     WAIT_MS = 100

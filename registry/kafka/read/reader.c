@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "common/bad_rows.h"
-#include "common/clock.h"
+#include "util/clock.h"
 
 tb_status tb_kafka_reader_setup(void *opaque, tb_context *ctx, tb_error *err)
 {

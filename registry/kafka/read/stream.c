@@ -2,10 +2,10 @@
  * back with its cursors moved. The restriction only counts offsets, for progress and backlog. */
 #include <inttypes.h>
 
-#include "common/clock.h"
 #include "kafka/read/reader.h"
 #include "kafka/read/topics.h"
 #include "kafka/read/watermark.h"
+#include "util/clock.h"
 
 enum {
     TURN_MS = 1000,

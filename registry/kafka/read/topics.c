@@ -3,7 +3,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "common/clock.h"
+#include "util/clock.h"
 
 static tb_status compile(const char *pattern, pcre2_code **out, tb_error *err)
 {

@@ -12,7 +12,8 @@ static tb_status set_up(tb_combine_fn *fn, tb_error *err)
     if (!combiner || step->leaf->output_count != 1)
         return tb_error_set(err, TB_NOT_FOUND,
                             "this worker's plugin has no combiner '%s'; it is not the build that "
-                            "expanded the pipeline",
+                            "expanded the pipeline, so expand it again: for a precompiled file, "
+                            "with `tiebeam upgrade`",
                             name);
     step->self = tb_arena_array(&step->scope.arena, 1, combiner->self_size);
     if (!step->self)

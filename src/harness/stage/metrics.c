@@ -2,9 +2,9 @@
 
 #include <tiebeam/context.h>
 
-#include "base/system.h"
 #include "data/proto.h"
 #include "data/wire.h"
+#include "util/clock.h"
 
 #define SUM_TYPE "beam:metrics:sum_int64:v1"
 
@@ -58,7 +58,7 @@ tb_status tb_metrics_record(tb_metrics *metrics, uint32_t kind, const char *name
 
     if (kind == TB_METRIC_GAUGE) {
         metric->updates.sum = value;
-        metric->updated_ms = tb_wall_clock_ms();
+        metric->updated_ms = tb_clock_wall_ms();
         tb_tally_add(&metric->updates.count, 1);
     } else {
         tb_summary_add(&metric->updates, value);
@@ -118,7 +118,7 @@ static void add_info(tb_report *report, const char *urn, const char *type,
 
 static void add_number(tb_report *report, int64_t number)
 {
-    tb_wire_write_varint(&report->payload, (uint64_t)number);
+    tb_varint_put(&report->payload, (uint64_t)number);
 }
 
 static void add_distribution(tb_report *report, const char *urn, const char *const *labels,

@@ -1,8 +1,8 @@
 #include "own_dofns.h"
 
-#include "base/system.h"
 #include "iterable.h"
 #include "step.h"
+#include "util/random.h"
 
 /* An interval can hold the global window too, so one coder serves every collection. */
 static const tb_coder interval_coder = {.kind = TB_CODER_INTERVAL_WINDOW};

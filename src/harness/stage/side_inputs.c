@@ -187,7 +187,7 @@ tb_status tb_side_inputs_read(tb_context *ctx, uint32_t index, const tb_value *k
 
     tb_buffer *address = &self->address;
     address->size = 0;
-    tb_wire_write_varint(address, index);
+    tb_varint_put(address, index);
     size_t window_at = address->size;
     tb_window window = tb_window_fn_map(step->leaf->sides[index].window_fn, ctx->window);
     tb_window_encode(input->window_coder, window, address);

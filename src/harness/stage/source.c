@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/system.h"
 #include "descriptor.h"
 #include "edge_types.h"
 #include "sdk_boundary.h"
 #include "splittable.h"
+#include "util/clock.h"
 
 /* Elements that have been taken cannot be split off, so take only about this much work at once. */
 enum {
@@ -154,10 +154,10 @@ static tb_status receive(tb_operator *op, const char *timer_family, tb_bytes dat
         take_chunk(self);
         if (self->count == 0)
             break;
-        int64_t began_ms = tb_steady_clock_ms();
+        int64_t began_ms = tb_clock_steady_ms();
         TB_TRY(deliver_chunk(self, err));
         if (!self->splittable)
-            pace(self, tb_steady_clock_ms() - began_ms);
+            pace(self, tb_clock_steady_ms() - began_ms);
     }
     if (is_last && op->open_inputs > 0) {
         op->open_inputs = 0;

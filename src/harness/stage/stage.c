@@ -1,7 +1,7 @@
-#include "base/system.h"
 #include "finalizer.h"
 #include "operator.h"
 #include "source.h"
+#include "util/random.h"
 
 tb_status tb_stage_new(const tb_registry *registry, tb_bytes descriptor, const tb_runner *runner,
                        tb_stage **out, tb_error *err)

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "base/system.h"
 #include "data/wire.h"
+#include "util/clock.h"
 
 /* Runners keep restrictions in checkpoints, which a later release may read. */
 enum {
@@ -18,9 +18,9 @@ void tb_restriction_encode(const tb_restriction_state *restriction, tb_buffer *o
                                restriction->range.start, restriction->range.end,
                                restriction->piece_size, restriction->watermark_ms};
     for (size_t i = 0; i < TB_COUNT(numbers); i++)
-        tb_wire_write_varint(out, (uint64_t)numbers[i]);
+        tb_varint_put(out, (uint64_t)numbers[i]);
     if (is_moved)
-        tb_wire_write_varint(out, (uint64_t)restriction->element_ms.value);
+        tb_varint_put(out, (uint64_t)restriction->element_ms.value);
     tb_buffer_append(out, restriction->bookmark.data, restriction->bookmark.size);
 }
 
@@ -29,13 +29,13 @@ tb_status tb_restriction_decode(tb_bytes bytes, tb_restriction_state *out, tb_er
     uint64_t numbers[5] = {0};
     bool complete = true;
     for (size_t i = 0; i < TB_COUNT(numbers); i++)
-        complete = complete && tb_wire_read_varint(&bytes, &numbers[i]);
+        complete = complete && tb_varint_take(&bytes, &numbers[i]);
     if (numbers[0] > RESTRICTION_VERSION)
         return tb_error_set(err, TB_UNSUPPORTED,
                             "a newer release of Tiebeam wrote the restriction");
     uint64_t element_ms = 0;
     bool is_moved = numbers[0] > PLAIN_VERSION;
-    complete = complete && (!is_moved || tb_wire_read_varint(&bytes, &element_ms));
+    complete = complete && (!is_moved || tb_varint_take(&bytes, &element_ms));
     *out = (tb_restriction_state){{(int64_t)numbers[1], (int64_t)numbers[2]},
                                   (int64_t)numbers[3],
                                   (int64_t)numbers[4],
@@ -86,7 +86,7 @@ bool tb_tracker_cut_point(const tb_tracker *tracker, double fraction, int64_t *p
 tb_restriction_state tb_tracker_rest(const tb_tracker *tracker, int64_t start)
 {
     int64_t watermark_ms = tracker->watermark_ms;
-    int64_t now_ms = tb_wall_clock_ms();
+    int64_t now_ms = tb_clock_wall_ms();
     if (tracker->estimator == TB_WATERMARK_WALL_TIME && now_ms > watermark_ms)
         watermark_ms = now_ms;
     return (tb_restriction_state){{start, tracker->range.end}, 0, watermark_ms, tracker->bookmark};

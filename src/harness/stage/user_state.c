@@ -150,7 +150,7 @@ static tb_status find_cell(tb_step *step, uint32_t index, cell **out, tb_error *
 
     tb_buffer *address = &self->address;
     address->size = 0;
-    tb_wire_write_varint(address, index);
+    tb_varint_put(address, index);
     size_t window_at = address->size;
     tb_window_encode(self->key_encoding.window, step->context.window, address);
     size_t key_at = address->size;

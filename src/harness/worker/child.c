@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/system.h"
 #include "plugin/access.h"
+#include "util/clock.h"
 #include "worker/crash_report.h"
 #include "worker/executor.h"
 
@@ -179,9 +179,9 @@ bool tb_child_is_gone(const tb_child *child)
 static int await_exit(pid_t pid)
 {
     int status = 0;
-    int64_t deadline_ms = tb_steady_clock_ms() + EXIT_WAIT_MS;
+    int64_t deadline_ms = tb_clock_steady_ms() + EXIT_WAIT_MS;
     while (waitpid(pid, &status, WNOHANG) == 0) {
-        if (tb_steady_clock_ms() > deadline_ms)
+        if (tb_clock_steady_ms() > deadline_ms)
             kill(pid, SIGKILL);
         usleep(EXIT_POLL_US);
     }

@@ -1,8 +1,8 @@
 #include "worker/control.h"
 
 #include "base/log.h"
-#include "base/utf8.h"
 #include "proto/bundle.pb-c.h"
+#include "util/utf8.h"
 #include "worker/bundle.h"
 
 typedef struct instruction {

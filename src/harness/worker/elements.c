@@ -113,7 +113,7 @@ tb_status tb_elements_next(tb_scatter *message, tb_arena *arena, tb_elements_par
 static void write_key(tb_buffer *out, unsigned number, unsigned wire_type, uint64_t value)
 {
     tb_buffer_append_byte(out, (uint8_t)(number << 3 | wire_type));
-    tb_wire_write_varint(out, value);
+    tb_varint_put(out, value);
 }
 
 static void write_text(tb_buffer *out, unsigned number, const char *text)

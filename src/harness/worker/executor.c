@@ -8,9 +8,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/system.h"
 #include "base/table.h"
 #include "plugin/secrets.h"
+#include "util/clock.h"
 #include "worker/crash_report.h"
 #include "worker/upcalls.h"
 
@@ -167,7 +167,7 @@ static tb_status run_bundle(executor *self, const tb_frame *start, tb_error *err
     tb_status outcome = slot->stage ? TB_OK : build_stage(self, slot, start->detail.data, &cause);
     if (outcome == TB_OK)
         outcome = run_stage(self, slot->stage, bundle, &response, &cause);
-    slot->last_used_ms = tb_steady_clock_ms();
+    slot->last_used_ms = tb_clock_steady_ms();
     if (outcome != TB_OK)
         evict(slot);
     self->upcalls.in_bundle = false;
@@ -254,7 +254,7 @@ static void run_bundles(executor *self)
     do {
         struct pollfd watched = {.fd = self->upcalls.link.fd, .events = POLLIN};
         do
-            evict_unused_since(self, tb_steady_clock_ms() - STAGE_IDLE_MS);
+            evict_unused_since(self, tb_clock_steady_ms() - STAGE_IDLE_MS);
         while (poll(&watched, 1, STAGE_IDLE_MS) == 0);
     } while (tb_link_read(&self->upcalls.link, &start, &err) == TB_OK &&
              run_bundle(self, &start, &err) == TB_OK);

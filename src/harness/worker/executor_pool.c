@@ -1,6 +1,6 @@
 #include "worker/executor_pool.h"
 
-#include "base/system.h"
+#include "util/clock.h"
 
 /* An executor, and the bundle that it runs or last ran. */
 typedef struct tb_pool_entry {
@@ -16,7 +16,7 @@ static tb_pool_entry *entry_new(const char *instruction_id, const char *descript
     size_t first = strlen(instruction_id) + 1, second = strlen(descriptor_id) + 1;
     tb_pool_entry *entry = calloc(1, sizeof *entry + first + second);
     if (entry) {
-        entry->since_ms = tb_steady_clock_ms();
+        entry->since_ms = tb_clock_steady_ms();
         memcpy(entry->instruction_id, instruction_id, first);
         entry->descriptor_id = memcpy(entry->instruction_id + first, descriptor_id, second);
     }
@@ -181,7 +181,7 @@ void tb_executor_pool_visit(tb_executor_pool *pool,
     pthread_mutex_lock(&pool->lock);
     for (const tb_pool_entry *each = pool->busy; each; each = each->next)
         visit(self, &(tb_executor_view){each->child->pid, each->instruction_id, each->descriptor_id,
-                                        tb_steady_clock_ms() - each->since_ms});
+                                        tb_clock_steady_ms() - each->since_ms});
     for (const tb_pool_entry *each = pool->idle; each; each = each->next)
         visit(self, &(tb_executor_view){each->child->pid});
     pthread_mutex_unlock(&pool->lock);

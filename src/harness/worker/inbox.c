@@ -1,7 +1,7 @@
 #include "worker/inbox.h"
 
-#include "base/system.h"
 #include "rpc/tasks.h"
+#include "util/clock.h"
 #include "worker/spill.h"
 
 enum {
@@ -144,7 +144,7 @@ static queue *await_room(tb_inbox *inbox, const char *instruction_id)
         queue *waiting = queue_for(inbox, instruction_id);
         if (!waiting || waiting->status != TB_OK)
             return NULL;
-        int64_t now_ms = tb_steady_clock_ms();
+        int64_t now_ms = tb_clock_steady_ms();
         if (!is_full(inbox, waiting))
             waiting->moved_at_ms = now_ms;
         int64_t patience_ms = waiting->moved_at_ms + inbox->limits.stall_ms - now_ms;
@@ -201,7 +201,7 @@ static tb_status take_locked(tb_inbox *inbox, const char *instruction_id, tb_ele
     parcel *item = waiting->lent = waiting->first;
     waiting->first = item->next;
     waiting->held_bytes -= held_by(item);
-    waiting->moved_at_ms = tb_steady_clock_ms();
+    waiting->moved_at_ms = tb_clock_steady_ms();
     pthread_cond_broadcast(&inbox->changed);
     *out = item->part;
     return item->is_spilled ? tb_spill_read(&waiting->spill, out->payload.size, &out->payload, err)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "plugin/access.h"
+#include "util/nameless_file.h"
 
 enum {
     /* Newer than some systems' headers. Without the first, no file could move between folders. */
@@ -43,10 +44,8 @@ static void permit_all(int ruleset, uint64_t access)
         if (tb_access_open(folder, O_PATH | O_DIRECTORY, &fd, &ignored) == TB_OK)
             permit(ruleset, fd, access);
     }
-    folder = getenv("TMPDIR");
-    if (!folder || !*folder)
-        setenv("TMPDIR", folder = "/tmp", true); /* SQLite would choose /var/tmp. */
-    permit(ruleset, open(folder, O_PATH | O_CLOEXEC), access);
+    setenv("TMPDIR", tb_temporary_folder(), true); /* SQLite would choose /var/tmp. */
+    permit(ruleset, open(tb_temporary_folder(), O_PATH | O_CLOEXEC), access);
     permit(ruleset, open("/dev/null", O_PATH | O_CLOEXEC), LANDLOCK_ACCESS_FS_WRITE_FILE);
 }
 

@@ -1,11 +1,11 @@
 #include "worker/log_channel.h"
 
 #include "base/log.h"
-#include "base/system.h"
-#include "base/utf8.h"
 #include "proto/logging.pb-c.h"
 #include "rpc/client.h"
 #include "rpc/methods.h"
+#include "util/clock.h"
+#include "util/utf8.h"
 
 static const Beam__LogEntry__Severity__Enum severities[] = {
     [TB_LOG_DEBUG] = BEAM__LOG_ENTRY__SEVERITY__ENUM__DEBUG,
@@ -30,7 +30,7 @@ static tb_rpc_call *stream_of(tb_log_channel *channel)
 void tb_log_channel_write(tb_log_channel *channel, tb_log_level level, const char *instruction_id,
                           const char *transform_id, const char *message)
 {
-    int64_t now_ms = tb_wall_clock_ms();
+    int64_t now_ms = tb_clock_wall_ms();
     Beam__Timestamp timestamp = BEAM__TIMESTAMP__INIT;
     timestamp.seconds = now_ms / 1000;
     timestamp.nanos = (int32_t)(now_ms % 1000 * 1000000);

@@ -3,10 +3,10 @@
 #include <openssl/crypto.h>
 
 #include "base/log.h"
-#include "base/utf8.h"
 #include "proto/provision.pb-c.h"
 #include "rpc/methods.h"
 #include "rpc/tasks.h"
+#include "util/utf8.h"
 #include "worker/worker.h"
 
 enum {

@@ -15,7 +15,7 @@ static reading reading_of(const Beam__MonitoringInfo *info)
 {
     reading out = {0};
     tb_bytes in = tb_proto_bytes(info->payload);
-    for (uint64_t number; out.count < TB_COUNT(out.numbers) && tb_wire_read_varint(&in, &number);)
+    for (uint64_t number; out.count < TB_COUNT(out.numbers) && tb_varint_take(&in, &number);)
         out.numbers[out.count++] = (int64_t)number;
     return out;
 }
@@ -40,7 +40,7 @@ static bool add_to(Beam__MonitoringInfo *total, const Beam__MonitoringInfo *info
     reading sum = combine(total->type, reading_of(total), reading_of(info));
     tb_buffer payload = {0};
     for (size_t i = 0; i < sum.count; i++)
-        tb_wire_write_varint(&payload, (uint64_t)sum.numbers[i]);
+        tb_varint_put(&payload, (uint64_t)sum.numbers[i]);
     const char *copy = payload.failed ? NULL : tb_arena_copy(arena, payload.data, payload.size);
     total->payload = tb_proto_data(tb_bytes_of(copy, payload.size));
     tb_buffer_deinit(&payload);

@@ -1,8 +1,8 @@
 #include "worker/short_ids.h"
 
-#include "base/system.h"
 #include "data/proto.h"
 #include "proto/bundle.pb-c.h"
+#include "util/random.h"
 
 typedef Beam__ProcessBundleResponse__MonitoringDataEntry data_entry;
 typedef Beam__MonitoringInfosMetadataResponse__MonitoringInfoEntry info_entry;

@@ -1,30 +1,21 @@
 #include "worker/spill.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <unistd.h>
 
-static const char *folder(void)
-{
-    const char *path = getenv("TMPDIR");
-    return path && *path ? path : "/tmp";
-}
+#include "util/nameless_file.h"
 
 static tb_status failure(tb_error *err)
 {
-    return tb_error_set(err, TB_IO, "holding a bundle's input in %s: %s", folder(),
+    return tb_error_set(err, TB_IO, "holding a bundle's input in %s: %s", tb_temporary_folder(),
                         strerror(errno));
 }
 
 static tb_status open_file(tb_spill *spill, tb_error *err)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/tiebeam-input-XXXXXX", folder());
-    spill->fd = mkostemp(path, O_CLOEXEC);
+    spill->fd = tb_nameless_file_open(tb_temporary_folder());
     if (spill->fd < 0)
         return failure(err);
-    unlink(path);
     spill->is_open = true;
     return TB_OK;
 }

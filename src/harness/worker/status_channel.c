@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "base/utf8.h"
 #include "proto/status.pb-c.h"
 #include "rpc/methods.h"
+#include "util/utf8.h"
 #include "worker/session.h"
 
 typedef struct page {

@@ -2,10 +2,10 @@
 
 #include <pthread.h>
 
-#include "base/system.h"
 #include "data/proto.h"
 #include "data/windowed.h"
 #include "proto/bundle.pb-c.h"
+#include "util/clock.h"
 
 enum {
     FLUSH_PERIOD_MS = 1000,
@@ -26,7 +26,7 @@ static tb_flush_watch *watches;
 void tb_flush_watch_init(tb_flush_watch *watch, const char *runner)
 {
     pthread_mutex_lock(&lock);
-    *watch = (tb_flush_watch){watches, runner, tb_steady_clock_ms()};
+    *watch = (tb_flush_watch){watches, runner, tb_clock_steady_ms()};
     watches = watch;
     pthread_mutex_unlock(&lock);
 }
@@ -91,7 +91,7 @@ void tb_flush_check_init(tb_flush_check *check, tb_flush_watch *watch)
         return;
     pthread_mutex_lock(&lock);
     *check = (tb_flush_check){watch};
-    check->had_time_to_flush = tb_steady_clock_ms() - watch->idle_since_ms >= FLUSH_PERIOD_MS;
+    check->had_time_to_flush = tb_clock_steady_ms() - watch->idle_since_ms >= FLUSH_PERIOD_MS;
     pthread_mutex_unlock(&lock);
 }
 
@@ -100,7 +100,7 @@ void tb_flush_check_deinit(tb_flush_check *check)
     if (!check->watch)
         return;
     pthread_mutex_lock(&lock);
-    check->watch->idle_since_ms = tb_steady_clock_ms();
+    check->watch->idle_since_ms = tb_clock_steady_ms();
     pthread_mutex_unlock(&lock);
     tb_table_deinit(&check->inputs);
     tb_arena_deinit(&check->arena);

@@ -53,11 +53,11 @@ static void mutate(mutation *self, tb_bytes bytes, bool is_input, tb_buffer *out
 
 static void mutate_field(mutation *self, const wire_field *field, tb_buffer *out)
 {
-    tb_wire_write_varint(out, field->tag);
+    tb_varint_put(out, field->tag);
     if ((field->tag & 7) == WIRE_VARINT) {
         uint64_t power = UINT64_C(1) << below(self, 64);
         const uint64_t numbers[] = {below(self, 16), below(self, 16), power, power - 1, -power};
-        tb_wire_write_varint(out, numbers[below(self, TB_COUNT(numbers))]);
+        tb_varint_put(out, numbers[below(self, TB_COUNT(numbers))]);
     } else if (below(self, 48) == 0) {
         tb_wire_write_sized(out, borrow(self));
     } else {

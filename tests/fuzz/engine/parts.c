@@ -4,11 +4,11 @@
 bool take_field(tb_bytes *in, wire_field *out)
 {
     tb_bytes rest = *in;
-    if (!tb_wire_read_varint(&rest, &out->tag) || out->tag >> 3 == 0)
+    if (!tb_varint_take(&rest, &out->tag) || out->tag >> 3 == 0)
         return false;
     tb_bytes after_tag = rest;
     uint64_t number;
-    if ((out->tag & 7) == WIRE_VARINT && tb_wire_read_varint(&rest, &number))
+    if ((out->tag & 7) == WIRE_VARINT && tb_varint_take(&rest, &number))
         out->content = tb_bytes_of(after_tag.data, after_tag.size - rest.size);
     else if ((out->tag & 7) != WIRE_SIZED || !tb_wire_read_sized(&rest, &out->content))
         return false;

@@ -57,12 +57,12 @@ STAND_IN(ssize_t, getrandom, (void *out, size_t size))
     return (ssize_t)size;
 }
 
-STAND_IN(int64_t, tb_steady_clock_ms, (void))
+STAND_IN(int64_t, tb_clock_steady_ms, (void))
 {
     return 0;
 }
 
-STAND_IN(int64_t, tb_wall_clock_ms, (void))
+STAND_IN(int64_t, tb_clock_wall_ms, (void))
 {
     return 0;
 }

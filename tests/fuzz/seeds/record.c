@@ -74,7 +74,7 @@ static tb_runner real_runner, recording_runner;
 
 static void put_part(tb_buffer *out, uint32_t number, tb_bytes content)
 {
-    tb_wire_write_varint(out, number << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
+    tb_varint_put(out, number << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
     tb_wire_write_sized(out, content);
 }
 

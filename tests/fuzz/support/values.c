@@ -4,8 +4,8 @@
 
 #include "common/parse.h"
 #include "common/print.h"
-#include "common/utf8.h"
 #include "data/wire.h"
+#include "util/utf8.h"
 
 /* Zero once the choices run out. */
 static uint64_t draw_bits(tb_bytes *choices, size_t width)

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/names.h"
-#include "base/system.h"
+#include "base/read_file.h"
 #include "base/table.h"
 
 static void table_keeps_keys_in_order_as_it_grows(void **state)

@@ -8,7 +8,7 @@
 #include "common/decimal.h"
 #include "common/parse.h"
 #include "common/print.h"
-#include "common/utf8.h"
+#include "util/utf8.h"
 
 static tb_bytes bytes(const char *text)
 {

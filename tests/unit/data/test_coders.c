@@ -202,7 +202,7 @@ static void windows_in_many_runs_take_linear_memory(void **state)
     tb_wire_write_instant(&bytes, 0);
     tb_wire_write_big_endian(&bytes, 4, UINT32_MAX);
     for (int64_t i = 0; i < COUNT; i++) {
-        tb_wire_write_varint(&bytes, 1);
+        tb_varint_put(&bytes, 1);
         tb_window_encode(&interval, (tb_window){i, i + 1}, &bytes);
     }
     tb_buffer_append(&bytes, "\0\x0f", 2);

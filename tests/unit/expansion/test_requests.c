@@ -1,9 +1,9 @@
 /* Serialised requests, among them damaged and hostile ones. */
-#include "base/utf8.h"
 #include "data/wire.h"
 #include "expansion/pipeline.h"
 #include "expansion/trigger.h"
 #include "fixture.h"
+#include "util/utf8.h"
 
 enum {
     DEEP = 20000
@@ -55,8 +55,8 @@ static ProtobufCBinaryData nested(fixture *f, tb_bytes inner, const uint8_t *pat
     memcpy(start, inner.data, inner.size);
     for (size_t i = times * length; i-- > 0;) {
         tb_buffer head = {0};
-        tb_wire_write_varint(&head, (uint64_t)path[i % length] << 3 | 2);
-        tb_wire_write_varint(&head, (uint64_t)(end - start));
+        tb_varint_put(&head, (uint64_t)path[i % length] << 3 | 2);
+        tb_varint_put(&head, (uint64_t)(end - start));
         if (head.failed)
             stop_test("out of memory");
         memcpy(start -= head.size, head.data, head.size);

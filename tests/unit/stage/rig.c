@@ -30,7 +30,7 @@ static tb_status state_get(void *state, tb_bytes key, tb_buffer *token, tb_buffe
         tb_buffer_append(page, self->state.data + start,
                          left < self->page_size ? left : self->page_size);
     if (left > self->page_size)
-        tb_wire_write_varint(token, start + self->page_size);
+        tb_varint_put(token, start + self->page_size);
     return TB_OK;
 }
 
@@ -204,7 +204,7 @@ tb_bytes rig_metric(Beam__MonitoringInfo *const *infos, size_t count, const char
 int64_t rig_number(tb_bytes payload)
 {
     uint64_t number;
-    if (!tb_wire_read_varint(&payload, &number))
+    if (!tb_varint_take(&payload, &number))
         stop_test("the payload is no number");
     return (int64_t)number;
 }

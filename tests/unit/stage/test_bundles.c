@@ -1,9 +1,9 @@
 /* What passes between a stage and its runner. */
 #include <unistd.h>
 
-#include "base/system.h"
 #include "data/wire.h"
 #include "rig.h"
+#include "util/clock.h"
 
 #define NUMBERS "BIGINT NOT NULL"
 #define PAIRS "KV<STRING NOT NULL, BIGINT NOT NULL>"
@@ -86,7 +86,7 @@ static void time_goes_to_one_step_and_starts_again_with_each_bundle(void **state
     rig_last_step(self, &step_id);
     probe_hook = nap;
     for (int bundle = 0; bundle < 2; bundle++) {
-        int64_t began_ms = tb_steady_clock_ms(), all_ms = 0;
+        int64_t began_ms = tb_clock_steady_ms(), all_ms = 0;
         rig_start(self, 0);
         rig_add(self, TB_PORT_LOAD, tb_integer(NAP_MS));
         assert_ok(rig_push(self, TB_PORT_LOAD, &err));
@@ -99,7 +99,7 @@ static void time_goes_to_one_step_and_starts_again_with_each_bundle(void **state
             if (strcmp(infos[i]->urn, "beam:metric:ptransform_execution_time:total_msecs:v1") == 0)
                 all_ms += rig_number(tb_proto_bytes(infos[i]->payload));
         assert_in_range(rig_number(own), NAP_MS / 2, all_ms);
-        assert_in_range(all_ms, 0, tb_steady_clock_ms() - began_ms + NAP_MS / 2);
+        assert_in_range(all_ms, 0, tb_clock_steady_ms() - began_ms + NAP_MS / 2);
     }
     rig_free(self);
 }
@@ -108,7 +108,7 @@ static void time_goes_to_one_step_and_starts_again_with_each_bundle(void **state
 static void serve_numbers(rig *self, tb_buffer *numbers)
 {
     for (uint64_t number = 1000; number < 1100; number++)
-        tb_wire_write_varint(numbers, number);
+        tb_varint_put(numbers, number);
     self->state = tb_buffer_bytes(numbers);
     self->page_size = 7;
 }
@@ -119,7 +119,7 @@ static void add_state_backed_group(rig *self)
     self->input.size -= 4;
     tb_wire_write_big_endian(&self->input, 4, UINT32_MAX);
     tb_buffer_append(&self->input, "\x01\x05", 2); /* One element comes inline. */
-    tb_wire_write_varint(&self->input, UINT64_MAX);
+    tb_varint_put(&self->input, UINT64_MAX);
     tb_wire_write_sized(&self->input, tb_key("token"));
 }
 
@@ -197,7 +197,7 @@ static void a_side_input_too_large_to_cache_is_still_read_whole(void **state)
     static const char key[1 << 20];
     for (size_t i = 0; i < 18; i++) {
         tb_wire_write_sized(&pairs, tb_bytes_of(key, sizeof key));
-        tb_wire_write_varint(&pairs, 2);
+        tb_varint_put(&pairs, 2);
     }
     self->state = tb_buffer_bytes(&pairs);
     self->page_size = 1000003;

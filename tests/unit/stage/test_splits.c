@@ -2,11 +2,11 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/system.h"
 #include "data/wire.h"
 #include "rig.h"
 #include "stage/source.h"
 #include "stage/tracker.h"
+#include "util/clock.h"
 
 #define NUMBERS "BIGINT NOT NULL"
 
@@ -272,7 +272,7 @@ static void a_checkpoint_carries_the_estimated_watermark(void **state)
     assert_int_equal(checkpoint_watermark_ms("none"), 0);
     assert_int_equal(checkpoint_watermark_ms("manual"), 4500);
     assert_int_equal(checkpoint_watermark_ms("monotonic"), 3000);
-    int64_t before_ms = tb_wall_clock_ms();
+    int64_t before_ms = tb_clock_wall_ms();
     assert_true(checkpoint_watermark_ms("wall") >= before_ms);
 }
 

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 
-#include "base/system.h"
+#include "base/read_file.h"
 #include "common/print.h"
 #include "data/windowed.h"
 

@@ -16,7 +16,7 @@ static void append_element(tb_buffer *input, size_t size)
 {
     tb_window window = tb_global_window();
     tb_envelope_encode(&windowed, &(tb_envelope){0, &window, 1, tb_no_pane()}, input);
-    tb_wire_write_varint(input, size);
+    tb_varint_put(input, size);
     memset(tb_buffer_reserve(input, size), (int)(input->size % 251), size);
     input->size += size;
 }

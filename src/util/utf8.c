@@ -1,4 +1,4 @@
-#include "common/utf8.h"
+#include "util/utf8.h"
 
 /* The size of the well-formed sequence at `at`, or 0: Unicode's table 3-7. */
 static size_t sequence_size(const uint8_t *at, size_t available)
@@ -44,6 +44,23 @@ size_t tb_utf8_valid_prefix(tb_bytes text)
         }
     }
     return at;
+}
+
+size_t tb_utf8_decode(tb_bytes text, uint32_t *code_point)
+{
+    const uint8_t *at = (const uint8_t *)text.data;
+    size_t size = sequence_size(at, text.size);
+    *code_point = size == 1 ? at[0] : at[0] & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++)
+        *code_point = *code_point << 6 | (at[i] & 0x3fU);
+    return size;
+}
+
+void tb_utf8_repair(char *text)
+{
+    size_t size = strlen(text);
+    for (size_t at = 0; (at += tb_utf8_valid_prefix(tb_bytes_of(text + at, size - at))) < size;)
+        text[at] = '?';
 }
 
 void tb_utf8_append(uint32_t code_point, tb_buffer *out)

@@ -1,41 +1,8 @@
-#include "base/system.h"
+#include "base/read_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/random.h>
-#include <time.h>
 #include <unistd.h>
-
-static int64_t read_clock_ms(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
-int64_t tb_wall_clock_ms(void)
-{
-    return read_clock_ms(CLOCK_REALTIME);
-}
-
-int64_t tb_steady_clock_ms(void)
-{
-    return read_clock_ms(CLOCK_MONOTONIC);
-}
-
-tb_status tb_random_hex(char *out, size_t digits, tb_error *err)
-{
-    for (size_t filled = 0; filled < digits;) {
-        ssize_t got = getrandom(out + filled, digits - filled, 0);
-        if (got < 0 && errno != EINTR)
-            return tb_error_set(err, TB_IO, "cannot get random bytes: %s", strerror(errno));
-        filled += got > 0 ? (size_t)got : 0;
-    }
-    for (size_t i = 0; i < digits; i++)
-        out[i] = "0123456789abcdef"[out[i] & 15];
-    out[digits] = '\0';
-    return TB_OK;
-}
 
 tb_status tb_read_to_end(int fd, size_t limit_bytes, tb_buffer *out, tb_error *err)
 {

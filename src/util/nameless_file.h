@@ -1,6 +1,6 @@
 /* Scratch files that have no name, and so cannot outlive the process. Safe from any thread. */
-#ifndef TB_COMMON_NAMELESS_FILE_H
-#define TB_COMMON_NAMELESS_FILE_H
+#ifndef TB_UTIL_NAMELESS_FILE_H
+#define TB_UTIL_NAMELESS_FILE_H
 
 /* $TMPDIR, or else /tmp. */
 const char *tb_temporary_folder(void);

@@ -1,4 +1,4 @@
-#include "common/nameless_file.h"
+#include "util/nameless_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "common/clock.h"
+#include "util/clock.h"
 
 #include <time.h>
 

@@ -1,6 +1,6 @@
 /* Clocks, and waiting. Safe from any thread. */
-#ifndef TB_COMMON_CLOCK_H
-#define TB_COMMON_CLOCK_H
+#ifndef TB_UTIL_CLOCK_H
+#define TB_UTIL_CLOCK_H
 
 #include <stdint.h>
 
