@@ -8,8 +8,7 @@
 #ifndef TIEBEAM_FILE_FORMAT_H
 #define TIEBEAM_FILE_FORMAT_H
 
-#include <tiebeam/host.h>
-#include <tiebeam/option.h>
+#include <tiebeam/table.h>
 
 #define TB_FILE_FORMAT "file_format"
 
@@ -99,6 +98,9 @@ enum {
     TB_FORMAT_TEXT = 1 << 1,
     /* Its writer takes `compression`. Otherwise the caller compresses each file as a whole. */
     TB_FORMAT_OWN_CODECS = 1 << 2,
+    /* `read` goes from front to back, and may be run at expansion, on several threads, until its
+     * input fails. What it has emitted by then gives the estimate. Since 1.1. */
+    TB_FORMAT_SAMPLED = 1 << 3,
 };
 
 /* A reader or writer starts as zeroed bytes that the caller owns. A reader serves many files in
@@ -122,6 +124,12 @@ typedef struct tb_file_format {
                        tb_error *err);
     tb_status (*end)(void *writer, tb_write *write, tb_error *err);
     void (*release_writer)(void *writer); /* Always called, also after a failure. */
+
+    /* Optional, for a format that keeps counts, in place of TB_FORMAT_SAMPLED: at expansion, the
+     * size of the fields that have slots, in the whole of `read->input`. It may fill `rows`, but
+     * calls none of the read's functions. A failure only means that there is no estimate.
+     * Since 1.1. */
+    tb_status (*estimate)(tb_read *read, tb_estimate *out, tb_error *err);
 } tb_file_format;
 
 #endif

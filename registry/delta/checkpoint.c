@@ -114,12 +114,12 @@ tb_status tb_delta_checkpoint_visit(tb_delta_table *table, const tb_delta_checkp
     json_auto_t *sidecars = json_array();
     reader in = {table, {0}, visit, self, sidecars};
     for (int32_t i = 0; i < COLUMNS; i++)
-        in.slots[i] = i < ADD || extent == TB_DELTA_ALL_FILES ? i : -1;
+        in.slots[i] = i < ADD || extent != TB_DELTA_NO_FILES ? i : -1;
     for (size_t i = 0; i < checkpoint->part_count; i++)
         TB_TRY(visit_file(&in, checkpoint->parts[i], err));
 
     const char *folder = tb_delta_log_path(table, "_sidecars");
-    size_t count = extent == TB_DELTA_ALL_FILES ? json_array_size(sidecars) : 0;
+    size_t count = extent != TB_DELTA_NO_FILES ? json_array_size(sidecars) : 0;
     for (size_t i = 0; i < count; i++) {
         const char *uri = tb_json_text(json_array_get(sidecars, i), "path");
         TB_TRY(visit_file(&in, tb_delta_resolve(table, folder, uri), err));

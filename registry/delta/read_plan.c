@@ -4,6 +4,7 @@
 #include "common/arena_printf.h"
 #include "common/calendar.h"
 #include "common/parse.h"
+#include "delta/estimate.h"
 #include "delta/history.h"
 #include "delta/query.h"
 #include "delta/reads.h"
@@ -194,7 +195,12 @@ static tb_status build(planner *self, tb_graph *graph, tb_error *err)
     tb_type task_type;
     TB_TRY(tb_parse_schema(graph->host, TB_DELTA_TASK_SCHEMA, &task_type, err));
     TB_TRY(tb_delta_table_init(&self->step.table, graph->host, graph->options, err));
-    TB_TRY(pin(self, graph->options, TB_DELTA_NO_FILES, err));
+    /* The files serve only the estimate, so a fault in their actions is for the job to report. */
+    tb_status status = pin(self, graph->options, TB_DELTA_FEW_FILES, err);
+    bool has_files = status == TB_OK;
+    TB_TRY(status == TB_CANCELLED || status == TB_INVALID
+               ? pin(self, graph->options, TB_DELTA_NO_FILES, err)
+               : status);
 
     tb_bytes saved = tb_buffer_bytes(&self->saved);
     tb_type output = tb_nested_type(TB_ROW, self->query.row.fields, self->query.output_count);
@@ -207,9 +213,13 @@ static tb_status build(planner *self, tb_graph *graph, tb_error *err)
         tb_set_output(graph, tag, tb_extra_output(graph, tasks, 1));
     else
         tb_delta_remember_read(self->identity);
-    tb_set_output(graph, "output",
-                  tb_par_do(graph, "Read", tb_reshuffle(graph, "Spread", tasks),
-                            &(tb_par_do_spec){&tb_delta_read_dofn, output, saved}));
+    const tb_collection *rows = tb_par_do(graph, "Read", tb_reshuffle(graph, "Spread", tasks),
+                                          &(tb_par_do_spec){&tb_delta_read_dofn, output, saved});
+    tb_estimate estimate;
+    if (has_files && tb_delta_estimate(&self->step.table, &self->query, self->step.snapshot.files,
+                                       &estimate, err) == TB_OK)
+        tb_set_estimate(graph, rows, estimate);
+    tb_set_output(graph, "output", rows);
     return TB_OK;
 }
 

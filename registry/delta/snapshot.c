@@ -6,6 +6,10 @@
 #include "delta/checkpoint.h"
 #include "delta/protocol.h"
 
+enum {
+    FEW_FILES = 10000
+};
+
 void tb_delta_snapshot_deinit(tb_delta_snapshot *snapshot)
 {
     json_decref(snapshot->protocol);
@@ -79,6 +83,9 @@ static tb_status put(json_t *actions, const char *key, json_t *action, tb_error 
 static tb_status apply_file(tb_delta_snapshot *snapshot, bool is_add, json_t *action, tb_error *err)
 {
     file_key key;
+    if (snapshot->extent == TB_DELTA_FEW_FILES &&
+        json_object_size(snapshot->files) + json_object_size(snapshot->tombstones) > FEW_FILES)
+        return tb_error_set(err, TB_CANCELLED, "the table has many files");
     TB_TRY(identify(snapshot, action, &key, err));
     if (is_add) {
         json_object_del(snapshot->tombstones, key.with_vector);
@@ -100,8 +107,8 @@ static tb_status apply(void *self, const char *kind, json_t *action, tb_error *e
     tb_delta_snapshot *snapshot = self;
     bool is_add = strcmp(kind, "add") == 0;
     if (is_add || strcmp(kind, "remove") == 0)
-        return snapshot->extent == TB_DELTA_ALL_FILES ? apply_file(snapshot, is_add, action, err)
-                                                      : TB_OK;
+        return snapshot->extent != TB_DELTA_NO_FILES ? apply_file(snapshot, is_add, action, err)
+                                                     : TB_OK;
     if (strcmp(kind, "txn") == 0)
         return put(snapshot->transactions, tb_json_text(action, "appId"), action, err);
     if (strcmp(kind, "domainMetadata") == 0) {
@@ -148,7 +155,7 @@ static tb_status start(tb_delta_table *table, const tb_delta_log *log, int64_t v
             snapshot->version = checkpoint->version;
             break;
         }
-        if (status == TB_NOMEM)
+        if (status == TB_NOMEM || status == TB_CANCELLED)
             return status;
         *damage = *err;
         tb_error_prefix(damage, "checkpoint %" PRId64 " cannot be read", checkpoint->version);

@@ -7,6 +7,7 @@
 typedef enum tb_delta_extent {
     TB_DELTA_NO_FILES, /* Leaves `files` and `tombstones` empty, which is far quicker. */
     TB_DELTA_ALL_FILES,
+    TB_DELTA_FEW_FILES, /* All, but loading gives TB_CANCELLED once they prove to be many. */
 } tb_delta_extent;
 
 /* Starts zeroed. The members are the log's own actions. */

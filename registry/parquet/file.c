@@ -240,6 +240,13 @@ tb_status tb_parquet_bounds(tb_parquet_file *file, size_t group, tb_bounds *boun
     return TB_OK;
 }
 
+tb_status tb_parquet_field_bytes(tb_parquet_file *file, uint32_t field, double *out, tb_error *err)
+{
+    int32_t source = file->row.children[field].source;
+    *out = 0;
+    return source < 0 ? TB_OK : file->arrow->field_bytes(file->reader, source, out, err);
+}
+
 tb_status tb_parquet_start_group(tb_parquet_file *file, size_t group, tb_error *err)
 {
     release_batch(file);

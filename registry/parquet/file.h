@@ -52,6 +52,10 @@ TB_MUST_CHECK tb_status tb_parquet_select(tb_parquet_file *file, const tb_type *
 TB_MUST_CHECK tb_status tb_parquet_bounds(tb_parquet_file *file, size_t group, tb_bounds *bounds,
                                           tb_error *err);
 
+/* What the footer shows that the values of a selected field take at the least. */
+TB_MUST_CHECK tb_status tb_parquet_field_bytes(tb_parquet_file *file, uint32_t field, double *out,
+                                               tb_error *err);
+
 TB_MUST_CHECK tb_status tb_parquet_start_group(tb_parquet_file *file, size_t group, tb_error *err);
 
 /* Reads the group's next rows, at most `capacity`, into rows[row * width + slot]. They are valid

@@ -45,6 +45,7 @@ const tb_file_format tb_parquet_format = {
     .write = write_rows,
     .end = end,
     .release_writer = release_writer,
+    .estimate = tb_parquet_estimate_scan,
 };
 
 static tb_status expand_read(tb_graph *graph, tb_error *err)

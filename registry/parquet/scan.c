@@ -1,6 +1,6 @@
 /* Reads the row groups that begin in one piece of a file, but for those that `filter` rules out. */
 #include "files/source/source.h"
-#include "parquet/file.h"
+#include "parquet/estimate.h"
 #include "parquet/format.h"
 
 typedef struct scan {
@@ -52,18 +52,23 @@ static tb_status read_group(scan *s, size_t index, tb_error *err)
     return TB_OK;
 }
 
+static tb_parquet_wish wish_of(const tb_source_read *source)
+{
+    const tb_read *read = &source->read;
+    return (tb_parquet_wish){source->rule,
+                             .refuses_extra_columns = read->is_complete,
+                             .refuses_extra_fields = source->has_all_nested_fields,
+                             .doubts_names = tb_source_doubts_schema(read),
+                             .times = ((const tb_source_options *)read->options)->times,
+                             .stand_ins = source->stand_ins};
+}
+
 static tb_status read_groups(scan *s, tb_error *err)
 {
     tb_read *read = s->read;
     const tb_source_read *source = (const tb_source_read *)read;
     TB_TRY(tb_parquet_open(read->input, &s->file, err));
-    tb_parquet_wish wish = {source->rule,
-                            .refuses_extra_columns = read->is_complete,
-                            .refuses_extra_fields = source->has_all_nested_fields,
-                            .doubts_names = tb_source_doubts_schema(read),
-                            .times = ((const tb_source_options *)read->options)->times,
-                            .stand_ins = source->stand_ins};
-    TB_TRY(tb_parquet_select(s->file, &source->spelt, read->slots, wish, err));
+    TB_TRY(tb_parquet_select(s->file, &source->spelt, read->slots, wish_of(source), err));
     TB_TRY(prepare_filter(s, err));
     for (size_t i = 0; i < tb_parquet_group_count(s->file); i++) {
         int64_t offset = tb_parquet_group(s->file, i).offset;
@@ -84,4 +89,10 @@ tb_status tb_parquet_scan(void *reader, tb_read *read, tb_error *err)
     tb_parquet_close(s.file);
     tb_expr_scope_deinit(&s.scope);
     return status;
+}
+
+tb_status tb_parquet_estimate_scan(tb_read *read, tb_estimate *out, tb_error *err)
+{
+    const tb_source_read *source = (const tb_source_read *)read;
+    return tb_parquet_estimate(read->input, &source->spelt, read->slots, wish_of(source), out, err);
 }

@@ -162,7 +162,7 @@ static void avro_release_writer(void *opaque)
 
 const tb_file_format tb_avro_format = {
     .struct_size = sizeof(tb_file_format),
-    .flags = TB_FORMAT_STREAM | TB_FORMAT_OWN_CODECS,
+    .flags = TB_FORMAT_STREAM | TB_FORMAT_OWN_CODECS | TB_FORMAT_SAMPLED,
     .suffix = ".avro",
     .survey = tb_avro_survey,
     .reader_size = sizeof(avro_reader),

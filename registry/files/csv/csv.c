@@ -148,7 +148,7 @@ static void csv_release_writer(void *opaque)
 
 const tb_file_format tb_csv_format = {
     .struct_size = sizeof(tb_file_format),
-    .flags = TB_FORMAT_STREAM | TB_FORMAT_TEXT,
+    .flags = TB_FORMAT_STREAM | TB_FORMAT_TEXT | TB_FORMAT_SAMPLED,
     .suffix = ".csv",
     .survey = tb_csv_survey,
     .reader_size = sizeof(tb_csv_reader),

@@ -96,7 +96,7 @@ static void json_release_writer(void *text)
 
 const tb_file_format tb_json_format = {
     .struct_size = sizeof(tb_file_format),
-    .flags = TB_FORMAT_STREAM | TB_FORMAT_TEXT,
+    .flags = TB_FORMAT_STREAM | TB_FORMAT_TEXT | TB_FORMAT_SAMPLED,
     .suffix = ".json",
     .survey = tb_json_survey,
     .reader_size = sizeof(json_reader),

@@ -36,7 +36,7 @@ static tb_status check_options(tb_graph *graph, const tb_file_format *format, tb
 }
 
 static tb_status find_type(tb_graph *graph, const tb_file_format *format, const char *usual_schema,
-                           tb_source_spec *spec, tb_error *err)
+                           tb_source_files *files, tb_source_spec *spec, tb_error *err)
 {
     const tb_source_options *options = graph->options;
     if (options->schema) {
@@ -51,7 +51,7 @@ static tb_status find_type(tb_graph *graph, const tb_file_format *format, const 
         return tb_error_set(err, TB_INVALID, "this format needs `schema`");
     spec->is_inferred = true;
     tb_status status =
-        options->path ? tb_source_infer(graph->host, options, format, spec, err) : TB_NOT_FOUND;
+        options->path ? tb_source_infer(files, options, format, spec, err) : TB_NOT_FOUND;
     if (status != TB_NOT_FOUND)
         return status;
     if (usual_schema && (options->allow_empty_match || graph->inputs[0]))
@@ -218,15 +218,15 @@ static const tb_collection *build(tb_graph *graph, tb_type output_type, tb_bytes
                                    tb_scalar_type(TB_STRING));
 }
 
-tb_status tb_source_expand(tb_graph *graph, const char *format_name, const char *usual_schema,
-                           tb_error *err)
+static tb_status expand_over(tb_graph *graph, const char *format_name, const char *usual_schema,
+                             tb_source_files *files, tb_error *err)
 {
     const tb_source_options *options = graph->options;
     tb_source_spec spec = {.format = format_name};
     tb_file_format format;
     TB_TRY(tb_format_find(graph->host, format_name, &format, err));
     TB_TRY(check_options(graph, &format, err));
-    TB_TRY(find_type(graph, &format, usual_schema, &spec, err));
+    TB_TRY(find_type(graph, &format, usual_schema, files, &spec, err));
     if (spec.type.field_count > TB_FILES_MAX_COLUMNS)
         return tb_error_set(err, TB_UNSUPPORTED, "there are over %d columns", TB_FILES_MAX_COLUMNS);
     if (options->file_name_column)
@@ -248,10 +248,25 @@ tb_status tb_source_expand(tb_graph *graph, const char *format_name, const char 
         const tb_collection *rows = build(graph, read_type, tb_buffer_bytes(&params));
         if (options->filter)
             status = apply_filter(graph, &spec.type, &output_type, &arena, &rows, err);
+        tb_estimate estimate;
+        if (status == TB_OK && !graph->inputs[0] &&
+            tb_source_estimate(files, options, &spec, &output_type, &estimate))
+            tb_set_estimate(graph, rows, estimate);
         tb_set_output(graph, "output", rows);
     }
     tb_buffer_deinit(&params);
     tb_arena_deinit(&arena);
+    return status;
+}
+
+tb_status tb_source_expand(tb_graph *graph, const char *format, const char *usual_schema,
+                           tb_error *err)
+{
+    const tb_source_options *options = graph->options;
+    tb_source_files files = {{graph->host, &options->storage_options}};
+    tb_status status = expand_over(graph, format, usual_schema, &files, err);
+    tb_file_list_deinit(&files.found.files);
+    tb_storage_deinit(&files.storage);
     return status;
 }
 

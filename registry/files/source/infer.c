@@ -17,8 +17,8 @@ enum {
 typedef struct inference {
     tb_source_survey source; /* First, so that it leads back here. */
     const tb_file_format *format;
-    tb_storage storage;
-    tb_file_list files;
+    tb_storage *storage;
+    tb_file_list files; /* Borrowed. */
     size_t base_size;
     tb_input *input;
     tb_arena arena;
@@ -41,7 +41,7 @@ static tb_status open_sample(tb_survey *survey, size_t index, tb_input **input, 
     const tb_file_entry *file =
         &self->files.items[is_sampled && filled < self->files.count ? filled : at];
     self->source.path = file->path;
-    TB_TRY(tb_source_open(&self->storage, survey->options, self->format, file, &self->input, err));
+    TB_TRY(tb_source_open(self->storage, survey->options, self->format, file, &self->input, err));
     *input = self->input;
     return TB_OK;
 }
@@ -177,12 +177,6 @@ static tb_status add_folder_columns(inference *self, tb_error *err)
 static tb_status infer(inference *self, const tb_source_options *options, tb_error *err)
 {
     tb_survey *survey = &self->source.survey;
-    tb_matches found = {0};
-    tb_status matched =
-        tb_source_match(&self->storage, options, self->format, options->path, &found, err);
-    self->files = found.files;
-    self->base_size = found.base_size;
-    TB_TRY(matched);
     if (self->files.count == 0)
         return tb_error_set(err, TB_NOT_FOUND, "no file matches %s", options->path);
 
@@ -215,19 +209,21 @@ tb_status tb_source_declare(tb_host *host, const tb_source_options *options,
     return status;
 }
 
-tb_status tb_source_infer(tb_host *host, const tb_source_options *options,
+tb_status tb_source_infer(tb_source_files *files, const tb_source_options *options,
                           const tb_file_format *format, tb_source_spec *spec, tb_error *err)
 {
+    tb_storage *storage = &files->storage;
+    TB_TRY(tb_source_match(storage, options, format, options->path, &files->found, err));
     inference self = {
-        .source.survey = {host, options, options->format_options, .open = open_sample},
+        .source.survey = {storage->host, options, options->format_options, .open = open_sample},
         .format = format,
-        .storage = {host, &options->storage_options},
+        .storage = storage,
+        .files = files->found.files,
+        .base_size = files->found.base_size,
     };
     tb_status status = infer(&self, options, err);
     take_findings(&self.source, spec);
     tb_input_close(self.input);
-    tb_file_list_deinit(&self.files);
-    tb_storage_deinit(&self.storage);
     tb_arena_deinit(&self.arena);
     return status;
 }
@@ -236,10 +232,11 @@ tb_status tb_source_file_columns(tb_host *host, const tb_source_options *options
                                  const tb_file_format *format, tb_file_entry file, tb_type *out,
                                  tb_error *err)
 {
+    tb_storage storage = {host, &options->storage_options};
     inference self = {
         .source.survey = {host, options, options->format_options, 1, open_sample},
         .format = format,
-        .storage = {host, &options->storage_options},
+        .storage = &storage,
         .files = {.items = &file, .count = 1},
     };
     tb_status status = format->survey(&self.source.survey, err);
@@ -247,6 +244,6 @@ tb_status tb_source_file_columns(tb_host *host, const tb_source_options *options
     if (status == TB_OK && !tb_type_respell(host, out, &self.source.spellings))
         status = tb_error_nomem(err);
     tb_input_close(self.input);
-    tb_storage_deinit(&self.storage);
+    tb_storage_deinit(&storage);
     return status;
 }

@@ -1,18 +1,9 @@
 /* The Read step: a splittable DoFn whose offsets run through a task's pieces, end to end. */
-#include <strings.h>
-
-#include "common/planned.h"
-#include "files/formats.h"
+#include "files/source/binding.h"
 #include "files/source/listing.h"
-#include "files/storage/hive.h"
 #include "files/values/charset.h"
-#include "files/values/names.h"
-#include "files/values/spelling.h"
-#include "util/utf8.h"
 
 enum {
-    BATCH_VALUES = 8192,
-    MIN_BATCH_ROWS = 8,
     SAMPLE_FILES = 16,
     SAMPLE_TEXT_BYTES = 256 << 10
 };
@@ -21,15 +12,11 @@ typedef struct reader {
     union { /* First, so that it leads back here. */
         tb_read read;
         tb_source_read source;
+        tb_binding binding;
     };
     tb_context *ctx;
-    tb_file_format format;
     void *format_self;
     tb_storage storage;
-    int32_t *usual_slots;
-    int32_t *slots;
-    tb_value *row_values;
-    tb_type file_columns; /* Of one file, once a folder's name has called for them. */
     tb_bad_tally bad;
     tb_buffer last_file; /* Identifies the one that the format read last. */
     tb_stand_ins stand_ins;
@@ -51,7 +38,7 @@ static int64_t claim_until(tb_read *read, int64_t end)
 {
     reader *self = (reader *)read;
     if (self->is_sampling) {
-        int64_t limit = self->format.flags & TB_FORMAT_TEXT ? SAMPLE_TEXT_BYTES : 0;
+        int64_t limit = self->binding.format.flags & TB_FORMAT_TEXT ? SAMPLE_TEXT_BYTES : 0;
         return end < limit ? end : limit;
     }
     int64_t wanted = end < self->piece_end ? end : self->piece_end;
@@ -78,7 +65,7 @@ static tb_status emit(tb_read *read, size_t count, tb_error *err)
     if (self->is_sampling)
         return tb_error_set(err, TB_UNSUPPORTED, "a sample ends with its first batch");
     self->rows_read += (int64_t)count;
-    tb_batch batch = tb_batch_here(self->ctx, self->row_values, count);
+    tb_batch batch = tb_batch_here(self->ctx, self->binding.row_values, count);
     tb_status status = tb_emit_batch(self->ctx, 0, &batch, err);
     self->error_is_placed = status != TB_OK;
     return status;
@@ -97,8 +84,8 @@ static tb_status count_bad(reader *self, size_t bytes, size_t rows, bool takes_r
                          rows);
 }
 
-tb_status tb_source_reject_rows(tb_read *read, int64_t offset, tb_bytes record, size_t rows,
-                                bool takes_rest, tb_error *err)
+static tb_status reject_rows(tb_read *read, int64_t offset, tb_bytes record, size_t rows,
+                             bool takes_rest, tb_error *err)
 {
     reader *self = (reader *)read;
     if (self->is_sampling)
@@ -111,7 +98,7 @@ tb_status tb_source_reject_rows(tb_read *read, int64_t offset, tb_bytes record, 
         tb_charset_escape(record, &text);
     size_t record_size = text.size;
     /* Counting lines takes a second pass, which only a job that is failing can afford. */
-    bool counts_lines = !error_output && self->format.flags & TB_FORMAT_TEXT;
+    bool counts_lines = !error_output && self->binding.format.flags & TB_FORMAT_TEXT;
     int64_t line = counts_lines ? tb_input_line_at(read->input, offset) : 0;
     tb_buffer_printf(&text, "%s, ", read->input->path);
     if (line)
@@ -127,166 +114,29 @@ tb_status tb_source_reject_rows(tb_read *read, int64_t offset, tb_bytes record, 
     return status;
 }
 
-static tb_status reject(tb_read *read, int64_t offset, tb_bytes record, tb_error *err)
-{
-    return tb_source_reject_rows(read, offset, record, 1, false, err);
-}
-
-static tb_status allocate_rows(reader *self, tb_host *host, tb_error *err)
-{
-    tb_read *read = &self->read;
-    size_t capacity = BATCH_VALUES / read->row_width;
-    capacity = capacity < MIN_BATCH_ROWS ? MIN_BATCH_ROWS : capacity;
-    read->row_capacity = capacity > TB_BATCH_ROWS ? TB_BATCH_ROWS : capacity;
-    read->rows = tb_alloc(host, read->row_capacity * read->row_width, sizeof *read->rows);
-    self->row_values = tb_alloc(host, read->row_capacity, sizeof *self->row_values);
-    read->slots = self->slots = tb_alloc(host, read->type.field_count, sizeof *self->slots);
-    self->usual_slots = tb_alloc(host, read->type.field_count, sizeof *self->slots);
-    self->format_self = tb_alloc(host, 1, self->format.reader_size + 1);
-    if (!read->rows || !self->row_values || !self->slots || !self->usual_slots ||
-        !self->format_self)
-        return tb_error_nomem(err);
-    for (size_t i = 0; i < read->row_capacity * read->row_width; i++)
-        read->rows[i] = tb_null();
-    for (size_t i = 0; i < read->row_capacity; i++)
-        self->row_values[i] = tb_nested(read->rows + i * read->row_width, read->row_width);
-    return TB_OK;
-}
-
 /* With `error_handling` every column is parsed, so that which rows are bad does not depend on what
  * the runner fuses. */
-static tb_status assign_slots(reader *self, tb_context *ctx, tb_error *err)
-{
-    const tb_source_options *options = ctx->options;
-    const tb_type *all = &self->read.type;
-    for (uint32_t i = 0; i < all->field_count; i++)
-        self->usual_slots[i] = TB_SLOT_UNUSED;
-    for (uint32_t slot = 0; slot < self->read.row_width; slot++) {
-        const char *name = ctx->output_types[0].fields[slot].name;
-        int32_t field =
-            options->columns.items ? tb_column_find(all, tb_name_bytes(name)) : (int32_t)slot;
-        if (field < 0 || (uint32_t)field >= all->field_count)
-            return tb_error_set(err, TB_INTERNAL, "the output has an unknown column '%s'", name);
-        TB_TRY(tb_check_planned(&ctx->output_types[0].fields[slot].type, &all->fields[field].type,
-                                err));
-        if (options->error_output || tb_field_is_read(ctx, 0, slot))
-            self->usual_slots[field] = (int32_t)slot;
-    }
-    return TB_OK;
-}
-
 static tb_status read_setup(void *opaque, tb_context *ctx, tb_error *err)
 {
     reader *self = opaque;
     const tb_source_options *options = ctx->options;
     tb_source_spec spec;
     TB_TRY(tb_source_spec_load(ctx->host, ctx->params, &spec, err));
-    TB_TRY(tb_format_find(ctx->host, spec.format, &self->format, err));
     self->ctx = ctx;
     self->storage = (tb_storage){ctx->host, &options->storage_options};
-    self->read = (tb_read){
-        .host = ctx->host,
-        .options = options,
-        .settings = options->format_options,
-        .notes = spec.notes,
-        .type = spec.type,
-        .is_inferred = spec.is_inferred,
-        .is_complete =
-            spec.is_inferred && !options->columns.items && !options->ignore_extra_columns,
-        .row_width = ctx->output_types[0].field_count,
-        .claim_until = claim_until,
-        .claim_file = claim_file,
-        .emit = emit,
-        .reject = reject,
-    };
-    self->source.spelt = spec.type;
-    self->source.rule = spec.spellings.size ? TB_NAMES_FOUND : TB_NAMES_GIVEN;
-    if (!tb_type_respell(ctx->host, &self->source.spelt, &spec.spellings))
-        return tb_error_nomem(err);
-    TB_TRY(allocate_rows(self, ctx->host, err));
-    self->source.has_all_nested_fields = spec.is_inferred && !options->ignore_extra_columns;
+    TB_TRY(tb_binding_init(&self->binding, ctx->host, options, &spec, ctx->output_types, err));
+    for (uint32_t i = 0; !options->error_output && i < spec.type.field_count; i++) {
+        int32_t *slot = &self->binding.usual_slots[i];
+        if (*slot >= 0 && !tb_field_is_read(ctx, 0, (uint32_t)*slot))
+            *slot = TB_SLOT_UNUSED;
+    }
+    self->read.claim_until = claim_until;
+    self->read.claim_file = claim_file;
+    self->read.emit = emit;
+    self->source.reject_rows = reject_rows;
     self->source.stand_ins = spec.is_inferred ? NULL : &self->stand_ins;
-    self->source.places = self->usual_slots;
-    return assign_slots(self, ctx, err);
-}
-
-/* Gives a field one value for the whole file. */
-static tb_status supply(reader *self, uint32_t field, tb_bytes text, bool is_null, tb_error *err)
-{
-    tb_read *read = &self->read;
-    const tb_type *type = &read->type.fields[field].type;
-    int32_t slot = self->slots[field];
-    self->slots[field] = TB_SLOT_SUPPLIED;
-    if (slot < 0)
-        return TB_OK;
-    tb_value value = tb_null();
-    if (tb_kind_is_nested(type->kind))
-        return tb_error_set(err, TB_INVALID, "it cannot be %s", tb_kind_phrase(type->kind));
-    if (!is_null && type->kind == TB_STRING) {
-        if (tb_utf8_valid_prefix(text) < text.size)
-            return tb_error_set(err, TB_INVALID, "the name %s is not UTF-8",
-                                tb_excerpt_of(text).text);
-        value = tb_blob(text.data, text.size);
-    } else if (!is_null && (text.size > 0 || type->kind == TB_BYTES)) {
-        tb_style style = tb_time_style(&((const tb_source_options *)read->options)->times);
-        TB_TRY(tb_spelling_read(type, style, text, &self->arena, &value, err));
-    }
-    if (value.is_null && !type->nullable)
-        return tb_error_set(err, TB_INVALID, "it is null, but declared NOT NULL");
-    for (size_t i = 0; i < read->row_capacity; i++)
-        read->rows[i * read->row_width + slot] = value;
-    return TB_OK;
-}
-
-/* A folder `_id=1` fills the `id` of a schema, unless the files have an `id` of their own. */
-static tb_status yield_to_file(reader *self, const tb_file_entry *file, tb_bytes key,
-                               int32_t *field, tb_error *err)
-{
-    const char *name = self->source.spelt.fields[*field].name;
-    if (!self->format.survey ||
-        (strlen(name) == key.size && strncasecmp(name, key.data, key.size) == 0))
-        return TB_OK;
-    tb_type *columns = &self->file_columns;
-    if (!columns->kind) {
-        /* What cannot be surveyed may yet be read with the schema. */
-        tb_status status = tb_source_file_columns(self->read.host, self->read.options,
-                                                  &self->format, *file, columns, err);
-        if (status == TB_INVALID || status == TB_UNSUPPORTED)
-            *columns = tb_nested_type(TB_ROW, NULL, 0);
-        else
-            TB_TRY(status);
-    }
-    for (uint32_t i = 0; i < columns->field_count; i++)
-        if (strcasecmp(columns->fields[i].name, name) == 0)
-            *field = -1;
-    return TB_OK;
-}
-
-static tb_status supply_folders(reader *self, const tb_file_entry *file, const char *folders,
-                                tb_error *err)
-{
-    tb_hive_part *parts;
-    size_t count;
-    TB_TRY(tb_hive_parse(folders, &self->arena, &parts, &count, err));
-    tb_bytes *keys = tb_arena_array(&self->arena, count, sizeof *keys);
-    for (size_t i = 0; keys && i < count; i++)
-        keys[i] = parts[i].key;
-    const tb_type *type = &self->read.type;
-    const tb_type *spelt = &self->source.spelt;
-    tb_name_rule rule = self->source.rule == TB_NAMES_FOUND ? TB_NAMES_STRICT : TB_NAMES_GIVEN;
-    int32_t *fields = keys ? tb_columns_match_by(rule, spelt, keys, count, &self->arena) : NULL;
-    if (!fields)
-        return tb_error_nomem(err);
-    TB_TRY(tb_columns_check(spelt, self->slots, keys, fields, count, err));
-    for (size_t i = 0; i < count; i++) {
-        if (fields[i] >= 0)
-            TB_TRY(yield_to_file(self, file, keys[i], &fields[i], err));
-        tb_status status =
-            fields[i] < 0 ? TB_OK : supply(self, fields[i], parts[i].value, parts[i].is_null, err);
-        if (status != TB_OK)
-            return tb_error_wrap(err, status, "folder column '%s'", type->fields[fields[i]].name);
-    }
-    return TB_OK;
+    self->format_self = tb_alloc(ctx->host, 1, self->binding.format.reader_size + 1);
+    return self->format_self ? TB_OK : tb_error_nomem(err);
 }
 
 /* Returns whether it was the last file too. */
@@ -308,18 +158,13 @@ static tb_status read_file(reader *self, void *format_self, const tb_file_entry 
 {
     tb_read *read = &self->read;
     const tb_source_options *options = read->options;
-    memcpy(self->slots, self->usual_slots, read->type.field_count * sizeof *self->slots);
-    if (options->file_name_column)
-        TB_TRY(supply(self, read->type.field_count - 1, tb_name_bytes(file->path), false, err));
-    if (options->hive_partitioning && base_size < strlen(file->path))
-        TB_TRY(supply_folders(self, file, file->path + base_size, err));
-
-    TB_TRY(tb_source_open(&self->storage, options, &self->format, file, &read->input, err));
+    TB_TRY(tb_binding_enter_file(&self->binding, file, base_size, err));
+    TB_TRY(tb_source_open(&self->storage, options, &self->binding.format, file, &read->input, err));
     tb_status status = TB_OK;
     if (read->input->size >= 0 || claim_file(read)) {
         read->continues_file =
             !self->is_sampling && remember_file(self, file, base_size) && read->start > 0;
-        status = self->format.read(format_self, read, err);
+        status = self->binding.format.read(format_self, read, err);
     }
     tb_input_close(read->input);
     read->input = NULL;
@@ -337,15 +182,15 @@ static tb_status forgive(const reader *self, tb_status status)
 static tb_status sample_file(reader *self, const tb_file_entry *file, size_t base_size,
                              tb_error *err)
 {
-    void *format_self = calloc(1, self->format.reader_size + 1);
+    void *format_self = calloc(1, self->binding.format.reader_size + 1);
     if (!format_self)
         return tb_error_nomem(err);
     self->is_sampling = true;
     self->read.start = 0;
     tb_status status = forgive(self, read_file(self, format_self, file, base_size, err));
     self->is_sampling = false;
-    if (self->format.release_reader)
-        self->format.release_reader(format_self);
+    if (self->binding.format.release_reader)
+        self->binding.format.release_reader(format_self);
     free(format_self);
     return status == TB_OK ? TB_OK : tb_error_wrap(err, status, "%s", file->path);
 }
@@ -356,14 +201,14 @@ static tb_status sample_names(reader *self, const tb_file_entry *file, size_t ba
                               tb_error *err)
 {
     const tb_source_options *options = self->read.options;
-    if (!self->has_seen_head && self->format.flags & TB_FORMAT_TEXT)
+    if (!self->has_seen_head && self->binding.format.flags & TB_FORMAT_TEXT)
         TB_TRY(sample_file(self, file, base_size, err));
     self->has_seen_head = true;
     if (self->has_sampled_files || !options->path)
         return TB_OK;
     tb_matches found = {0};
-    tb_status status = forgive(
-        self, tb_source_match(&self->storage, options, &self->format, options->path, &found, err));
+    tb_status status = forgive(self, tb_source_match(&self->storage, options, &self->binding.format,
+                                                     options->path, &found, err));
     size_t count = found.files.count < SAMPLE_FILES ? found.files.count : SAMPLE_FILES;
     for (size_t i = 0; status == TB_OK && i < count; i++) {
         const tb_file_entry *other =
@@ -449,8 +294,9 @@ static tb_status read_range(void *self, tb_context *ctx, tb_value task, tb_range
 static void read_teardown(void *opaque)
 {
     reader *self = opaque;
-    if (self->format_self && self->format.release_reader)
-        self->format.release_reader(self->format_self);
+    if (self->format_self && self->binding.format.release_reader)
+        self->binding.format.release_reader(self->format_self);
+    tb_binding_deinit(&self->binding);
     tb_storage_deinit(&self->storage);
     tb_arena_deinit(&self->arena);
     tb_buffer_deinit(&self->last_file);

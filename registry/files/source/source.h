@@ -75,6 +75,8 @@ typedef struct tb_source_read {
     bool has_all_nested_fields;
     const int32_t *places;   /* As `slots`, but also for the fields that the path supplies. */
     tb_stand_ins *stand_ins; /* For the format to note its matches in. NULL if inferred. */
+    tb_status (*reject_rows)(tb_read *read, int64_t offset, tb_bytes record, size_t rows,
+                             bool takes_rest, tb_error *err);
 } tb_source_read;
 
 enum {
@@ -86,8 +88,12 @@ enum {
 
 /* As `read->reject`, for a record that a stray quote or bracket has run on through `rows` rows, its
  * own included. If it `takes_rest` of the file, any further row is too many. */
-TB_MUST_CHECK tb_status tb_source_reject_rows(tb_read *read, int64_t offset, tb_bytes record,
-                                              size_t rows, bool takes_rest, tb_error *err);
+TB_MUST_CHECK static inline tb_status tb_source_reject_rows(tb_read *read, int64_t offset,
+                                                            tb_bytes record, size_t rows,
+                                                            bool takes_rest, tb_error *err)
+{
+    return ((tb_source_read *)read)->reject_rows(read, offset, record, rows, takes_rest, err);
+}
 
 /* Whether a file that seems to show a mistake in the user's `schema` is refused. */
 static inline bool tb_source_doubts_schema(const tb_read *read)

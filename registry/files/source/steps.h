@@ -3,6 +3,7 @@
 #define TB_FILES_SOURCE_STEPS_H
 
 #include "files/source/source.h"
+#include "files/storage/match.h"
 #include "files/stream/input.h"
 
 extern const tb_dofn tb_plan_dofn, tb_read_dofn;
@@ -34,9 +35,16 @@ void tb_source_spec_save(tb_host *host, const tb_source_spec *spec, tb_buffer *o
 TB_MUST_CHECK tb_status tb_source_spec_load(tb_host *host, tb_bytes params, tb_source_spec *out,
                                             tb_error *err);
 
-/* Sets the type and notes of `spec` from the files at the `path` option. Gives TB_NOT_FOUND when
- * there are none. */
-TB_MUST_CHECK tb_status tb_source_infer(tb_host *host, const tb_source_options *options,
+/* The files at the `path` option, as expansion finds them. Set `storage`, and leave the rest zero.
+ */
+typedef struct tb_source_files {
+    tb_storage storage;
+    tb_matches found;
+} tb_source_files;
+
+/* Lists the files, and sets the type and notes of `spec` from them. Gives TB_NOT_FOUND when there
+ * are none. */
+TB_MUST_CHECK tb_status tb_source_infer(tb_source_files *files, const tb_source_options *options,
                                         const tb_file_format *format, tb_source_spec *spec,
                                         tb_error *err);
 
@@ -44,6 +52,11 @@ TB_MUST_CHECK tb_status tb_source_infer(tb_host *host, const tb_source_options *
 TB_MUST_CHECK tb_status tb_source_declare(tb_host *host, const tb_source_options *options,
                                           const tb_file_format *format, tb_source_spec *spec,
                                           tb_error *err);
+
+/* The size of the columns of `output` in all the files, which it lists if `schema` made that
+ * needless so far. False if it cannot be told quickly. */
+bool tb_source_estimate(tb_source_files *files, const tb_source_options *options,
+                        const tb_source_spec *spec, const tb_type *output, tb_estimate *out);
 
 /* The names of one file's columns, as a row in the host's memory. */
 TB_MUST_CHECK tb_status tb_source_file_columns(tb_host *host, const tb_source_options *options,

@@ -6,7 +6,10 @@
 
 enum {
     PEEK_BYTES = 256,
-    MAX_LINE_COUNT_BYTES = 256 << 20
+    MAX_LINE_COUNT_BYTES = 256 << 20,
+    /* Several blocks of any codec. */
+    PROBED_STORED_BYTES = 512 << 10,
+    MAX_PROBED_BYTES = 64 << 20
 };
 
 typedef struct opened_file {
@@ -18,6 +21,7 @@ typedef struct opened_file {
     tb_layer transcoder;
     const tb_volume *volume;
     void *handle;
+    int64_t fetched_bytes;
 } opened_file;
 
 static tb_status read_stored(tb_input *input, int64_t offset, void *data, size_t size, size_t *got,
@@ -30,6 +34,7 @@ static tb_status read_stored(tb_input *input, int64_t offset, void *data, size_t
     if (size > (uint64_t)(input->size - offset))
         size = (size_t)(input->size - offset);
     TB_TRY(file->volume->calls.read_at(file->handle, offset, data, size, got, err));
+    file->fetched_bytes += (int64_t)*got;
     return *got == size ? TB_OK : tb_error_set(err, TB_IO, "the file shrank while it was read");
 }
 
@@ -176,6 +181,30 @@ int64_t tb_input_line_at(tb_input *input, int64_t offset)
         at += (int64_t)size;
     }
     return line;
+}
+
+tb_status tb_input_estimate_size(tb_input *input, int64_t *out, tb_error *err)
+{
+    opened_file *file = (opened_file *)input;
+    if ((*out = input->size) >= 0)
+        return TB_OK;
+    file->fetched_bytes = 0;
+    for (*out = 0; *out < MAX_PROBED_BYTES;) {
+        char block[32768];
+        size_t got;
+        int64_t used = file->fetched_bytes;
+        TB_TRY(input->read_at(input, *out, block, sizeof block, &got, err));
+        *out += (int64_t)got;
+        if (got < sizeof block)
+            return TB_OK;
+        /* A decoder fetches more only once it has used up what it had. */
+        if (file->fetched_bytes > used && used >= PROBED_STORED_BYTES) {
+            double size = (double)*out * (double)file->stored.size / (double)used;
+            *out = tb_estimate_of(0, size).bytes;
+            return TB_OK;
+        }
+    }
+    return tb_error_set(err, TB_UNSUPPORTED, "it is compressed too far to tell its size");
 }
 
 void tb_input_close(tb_input *input)

@@ -19,6 +19,9 @@ TB_MUST_CHECK tb_status tb_input_open(const tb_volume *volume, const tb_file_ent
 /* The number, from 1, of the line that holds `offset`; 0 if that is too far in to count quickly. */
 int64_t tb_input_line_at(tb_input *input, int64_t offset);
 
+/* The size of the content. That of a long compressed file is judged from its start. */
+TB_MUST_CHECK tb_status tb_input_estimate_size(tb_input *input, int64_t *out, tb_error *err);
+
 void tb_input_close(tb_input *input);
 
 #endif

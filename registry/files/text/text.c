@@ -225,7 +225,7 @@ static void text_release_writer(void *self)
 
 const tb_file_format tb_text_format = {
     .struct_size = sizeof(tb_file_format),
-    .flags = TB_FORMAT_STREAM | TB_FORMAT_TEXT,
+    .flags = TB_FORMAT_STREAM | TB_FORMAT_TEXT | TB_FORMAT_SAMPLED,
     .suffix = ".txt",
     .survey = text_survey,
     .reader_size = sizeof(text_reader),

@@ -38,6 +38,8 @@ typedef struct tb_arrow_parquet_reader {
                                 tb_error *err);
     tb_status (*statistics)(void *reader, int group, int field, tb_arrow_statistics *out,
                             tb_error *err);
+    /* What the footer shows that a field takes at the least, decoded, in all groups. */
+    tb_status (*field_bytes)(void *reader, int field, double *out, tb_error *err);
     void (*visit_metadata)(void *reader, tb_arrow_visit *visit, void *visitor);
     /* Leaves are the fields that are not nested, counted depth first. Whether the footer shows that
      * one has no values; and whether one of nanoseconds has any that are not whole microseconds, by

@@ -290,10 +290,10 @@ void add_leaves(const parquet::arrow::SchemaField &field, std::vector<int> &leav
         add_leaves(child, leaves);
 }
 
-// Fewer when they are long. Repeated text is stored once, so its size in memory is noted apart.
-int64_t rows_per_batch(const parquet::RowGroupMetaData &group, const std::vector<int> &leaves)
+// Repeated text is stored once, so its size in memory is noted apart.
+double decoded_bytes(const parquet::RowGroupMetaData &group, const std::vector<int> &leaves)
 {
-    double bytes = 1;
+    double bytes = 0;
     for (int leaf : leaves) {
         auto chunk = group.ColumnChunk(leaf);
         auto sizes = chunk->size_statistics();
@@ -301,6 +301,26 @@ int64_t rows_per_batch(const parquet::RowGroupMetaData &group, const std::vector
         bytes +=
             static_cast<double>(std::max({int64_t{0}, decoded, chunk->total_uncompressed_size()}));
     }
+    return bytes;
+}
+
+tb_status field_bytes(void *self, int field, double *out, tb_error *err)
+{
+    return guarded(err, [&] {
+        auto *reader = static_cast<Reader *>(self);
+        std::vector<int> leaves;
+        add_leaves(reader->file->manifest().schema_fields[field], leaves);
+        *out = 0;
+        for (int group = 0; group < reader->file->num_row_groups(); group++)
+            *out += decoded_bytes(*reader->group(group), leaves);
+        return Status::OK();
+    });
+}
+
+// Fewer when they are long.
+int64_t rows_per_batch(const parquet::RowGroupMetaData &group, const std::vector<int> &leaves)
+{
+    double bytes = 1 + decoded_bytes(group, leaves);
     double rows = batch_bytes * static_cast<double>(group.num_rows()) / bytes;
     return static_cast<int64_t>(std::clamp<double>(rows, 1, most_batch_rows));
 }
@@ -343,6 +363,7 @@ const tb_arrow_parquet_reader parquet_reader_calls = {
     .open = open_reader,
     .describe_group = describe_group,
     .statistics = statistics,
+    .field_bytes = field_bytes,
     .visit_metadata = visit_metadata,
     .is_empty = is_empty,
     .has_nanos = has_nanos,

@@ -50,7 +50,7 @@ static tb_status cells_write(void *writer, tb_write *write, const tb_value *rows
 
 static const tb_file_format cells = {
     .struct_size = sizeof(tb_file_format),
-    .flags = TB_FORMAT_STREAM,
+    .flags = TB_FORMAT_STREAM | TB_FORMAT_SAMPLED,
     .suffix = ".cells",
     .survey = cells_survey,
     .read = cells_read,

@@ -157,6 +157,11 @@ static void set_output(tb_graph *graph, const char *tag, const tb_collection *co
     (void)graph, (void)tag, (void)collection;
 }
 
+static void set_estimate(tb_graph *graph, const tb_collection *collection, tb_estimate estimate)
+{
+    (void)graph, (void)collection, (void)estimate;
+}
+
 static const tb_graph_calls graph_calls = {
     .impulse = impulse,
     .par_do = par_do,
@@ -165,6 +170,7 @@ static const tb_graph_calls graph_calls = {
     .flatten = flatten,
     .reshuffle = pass_on,
     .set_output = set_output,
+    .set_estimate = set_estimate,
 };
 
 tb_status rig_expand(test_rig *self, const char *transform, const tb_setting *settings,
