@@ -4,6 +4,8 @@
 
 #include <endian.h>
 
+#include "common/planned.h"
+
 enum {
     BY_REFERENCE = 0x80,
     REFERENCE_AT = 1 + sizeof(uint32_t),
@@ -79,6 +81,17 @@ tb_status tb_send_block(void *sender, tb_window window, uint32_t task, tb_bytes 
     tb_bytes message;
     TB_TRY(tb_sender_wrap(sender, block, &message, err));
     return tb_send_message(sender, window, task, message, err);
+}
+
+tb_status tb_check_task_type(const tb_type *type, tb_error *err)
+{
+    static const tb_field message = {"message", {.kind = TB_BYTES}};
+    static const tb_field task[] = {
+        {"key", {.kind = TB_BYTES}},
+        {"value", {.kind = TB_ITERABLE, .field_count = 1, .fields = &message}},
+    };
+    tb_type planned = tb_nested_type(TB_KV, task, 2);
+    return tb_check_planned(type, &planned, err);
 }
 
 uint32_t tb_task_number(tb_value task)

@@ -41,6 +41,9 @@ TB_MUST_CHECK tb_status tb_send_message(tb_sender *sender, tb_window window, uin
 tb_status tb_send_block(void *sender, tb_window window, uint32_t task, tb_bytes block,
                         tb_error *err);
 
+/* In setup: checks that a step's input is such tasks. */
+TB_MUST_CHECK tb_status tb_check_task_type(const tb_type *type, tb_error *err);
+
 /* The number that tb_send_message gave to a task. */
 uint32_t tb_task_number(tb_value task);
 

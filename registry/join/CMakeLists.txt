@@ -1,1 +1,1 @@
-tiebeam_library(join PUBLIC tb_exchange PRIVATE tb_common PkgConfig::XXHASH)
+tiebeam_library(join PRIVATE tb_exchange tb_common)

@@ -65,14 +65,14 @@ static tb_status check_key_options(const tb_join_options *options, tb_error *err
 static tb_status find_keys(tb_join_layout *layout, tb_host *host, int which, tb_error *err)
 {
     const tb_join_options *options = layout->options;
-    tb_join_side *side = &layout->sides[which];
-    const char *name = tb_join_side_name(which);
+    tb_exchange_side *side = &layout->exchange.sides[which];
+    const char *name = tb_side_name(which);
     if (side->row.kind != TB_ROW)
         return tb_error_set(err, TB_INVALID, "the %s input must be rows with a schema, not %s",
                             name, tb_type_text(host, &side->row));
     tb_strings own = which == TB_LEFT ? options->left_on : options->right_on;
     tb_strings names = options->on.count ? options->on : own;
-    layout->key_count = names.count;
+    layout->exchange.key_count = names.count;
     side->keys = tb_alloc(host, names.count, sizeof *side->keys);
     side->is_key = tb_alloc(host, side->row.field_count + TB_STAMP_COUNT, sizeof *side->is_key);
     if (!side->keys || !side->is_key)
@@ -90,12 +90,12 @@ static tb_status find_keys(tb_join_layout *layout, tb_host *host, int which, tb_
 
 static const tb_field *key_field(const tb_join_layout *layout, int side, size_t key)
 {
-    return &layout->sides[side].row.fields[layout->sides[side].keys[key]];
+    return &layout->exchange.sides[side].row.fields[layout->exchange.sides[side].keys[key]];
 }
 
 static tb_status check_key_types(const tb_join_layout *layout, tb_host *host, tb_error *err)
 {
-    for (size_t i = 0; i < layout->key_count; i++) {
+    for (size_t i = 0; i < layout->exchange.key_count; i++) {
         const tb_field *left = key_field(layout, TB_LEFT, i);
         const tb_field *right = key_field(layout, TB_RIGHT, i);
         if (!are_comparable(&left->type, &right->type))
@@ -116,12 +116,12 @@ static tb_status check_key_types(const tb_join_layout *layout, tb_host *host, tb
 static tb_status add_shared_key(tb_join_layout *layout, tb_host *host, size_t key, tb_field *fields,
                                 tb_error *err)
 {
-    bool from_right = layout->sides[TB_RIGHT].keeps_unmatched;
-    bool from_left = !from_right || layout->sides[TB_LEFT].keeps_unmatched;
+    bool from_right = layout->exchange.sides[TB_RIGHT].keeps_unmatched;
+    bool from_left = !from_right || layout->exchange.sides[TB_LEFT].keeps_unmatched;
     const tb_type *right_type = &key_field(layout, TB_RIGHT, key)->type;
     layout->sources[key] = (tb_join_source){{
-        from_left ? (int32_t)layout->sides[TB_LEFT].keys[key] : -1,
-        from_right ? (int32_t)layout->sides[TB_RIGHT].keys[key] : -1,
+        from_left ? (int32_t)layout->exchange.sides[TB_LEFT].keys[key] : -1,
+        from_right ? (int32_t)layout->exchange.sides[TB_RIGHT].keys[key] : -1,
     }};
     layout->output.field_count++;
     fields[key] = *key_field(layout, TB_LEFT, key);
@@ -133,13 +133,21 @@ static tb_status add_shared_key(tb_join_layout *layout, tb_host *host, size_t ke
 static tb_status rename_clash(const tb_join_layout *layout, tb_host *host, tb_field *field,
                               tb_error *err)
 {
-    const tb_type *right = &layout->sides[TB_RIGHT].row;
+    const tb_type *right = &layout->exchange.sides[TB_RIGHT].row;
+    const char *prefix = layout->options->right_prefix, *suffix = layout->options->right_suffix;
+    suffix = suffix ? suffix : prefix ? "" : "_right";
+    prefix = prefix ? prefix : "";
     for (bool clashes = tb_field_index(&layout->output, field->name) >= 0; clashes;) {
-        size_t size = strlen(field->name) + sizeof "_right";
+        if (!*prefix && !*suffix)
+            return tb_error_set(err, TB_INVALID,
+                                "both inputs have a field '%s'; give right_prefix or right_suffix "
+                                "some text, or rename one in a select first",
+                                field->name);
+        size_t size = strlen(prefix) + strlen(field->name) + strlen(suffix) + 1;
         char *name = tb_alloc(host, size, 1);
         if (!name)
             return tb_error_nomem(err);
-        snprintf(name, size, "%s_right", field->name);
+        snprintf(name, size, "%s%s%s", prefix, field->name, suffix);
         field->name = name;
         clashes = tb_field_index(&layout->output, name) >= 0 || tb_field_index(right, name) >= 0;
     }
@@ -149,12 +157,12 @@ static tb_status rename_clash(const tb_join_layout *layout, tb_host *host, tb_fi
 static tb_status add_fields(tb_join_layout *layout, tb_host *host, int which, tb_field *fields,
                             tb_error *err)
 {
-    const tb_join_side *side = &layout->sides[which];
+    const tb_exchange_side *side = &layout->exchange.sides[which];
     for (uint32_t i = 0; i < side->row.field_count && !side->keys_only; i++) {
         if (layout->options->on.count && side->is_key[i])
             continue;
         tb_field field = side->row.fields[i];
-        field.type.nullable |= layout->sides[!which].keeps_unmatched;
+        field.type.nullable |= layout->exchange.sides[!which].keeps_unmatched;
         TB_TRY(rename_clash(layout, host, &field, err));
         tb_join_source source = {{-1, -1}};
         source.field[which] = (int32_t)i;
@@ -166,7 +174,8 @@ static tb_status add_fields(tb_join_layout *layout, tb_host *host, int which, tb
 
 static tb_status describe_output(tb_join_layout *layout, tb_host *host, tb_error *err)
 {
-    size_t most = layout->sides[0].row.field_count + layout->sides[1].row.field_count;
+    size_t most =
+        layout->exchange.sides[0].row.field_count + layout->exchange.sides[1].row.field_count;
     tb_field *fields = tb_alloc(host, most, sizeof *fields);
     layout->sources = tb_alloc(host, most + TB_STAMP_COUNT, sizeof *layout->sources);
     if (!fields || !layout->sources)
@@ -184,13 +193,13 @@ tb_status tb_join_layout_init(tb_join_layout *layout, tb_host *host, const tb_jo
                               const tb_type rows[2], tb_error *err)
 {
     uint32_t type = options->type == TB_JOIN_OUTER ? TB_JOIN_FULL : options->type;
-    *layout = (tb_join_layout){.options = options};
-    layout->sides[TB_LEFT] = (tb_join_side){
+    *layout = (tb_join_layout){options, {"join", options->exchange}};
+    layout->exchange.sides[TB_LEFT] = (tb_exchange_side){
         .row = rows[TB_LEFT],
         .keeps_unmatched = type == TB_JOIN_LEFT || type == TB_JOIN_FULL || type == TB_JOIN_ANTI,
         .keeps_matched = type == TB_JOIN_SEMI,
     };
-    layout->sides[TB_RIGHT] = (tb_join_side){
+    layout->exchange.sides[TB_RIGHT] = (tb_exchange_side){
         .row = rows[TB_RIGHT],
         .keeps_unmatched = type == TB_JOIN_RIGHT || type == TB_JOIN_FULL,
         .keys_only = type == TB_JOIN_SEMI || type == TB_JOIN_ANTI,
@@ -201,14 +210,15 @@ tb_status tb_join_layout_init(tb_join_layout *layout, tb_host *host, const tb_jo
     TB_TRY(check_key_types(layout, host, err));
 
     tb_kind kind = key_field(layout, TB_LEFT, 0)->type.kind;
-    layout->integer_key = layout->key_count == 1 && (tb_kind_is_integer(kind) || kind == TB_DATE ||
-                                                     kind == TB_TIMESTAMP || kind == TB_BOOLEAN);
+    layout->exchange.integer_key =
+        layout->exchange.key_count == 1 &&
+        (tb_kind_is_integer(kind) || kind == TB_DATE || kind == TB_TIMESTAMP || kind == TB_BOOLEAN);
     return describe_output(layout, host, err);
 }
 
 tb_status tb_join_layout_stamp(tb_join_layout *layout, tb_host *host, int side, tb_error *err)
 {
-    tb_type *row = &layout->sides[side].row;
+    tb_type *row = &layout->exchange.sides[side].row;
     tb_field *fields = tb_alloc(host, row->field_count + TB_STAMP_COUNT, sizeof *fields);
     if (!fields)
         return tb_error_nomem(err);

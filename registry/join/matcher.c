@@ -29,13 +29,14 @@ tb_status tb_matcher_init(tb_matcher *matcher, const tb_join_layout *layout, con
     tb_arena *arena = &matcher->arena;
     size_t width = layout->source_count;
     for (int side = 0; side < 2; side++) {
-        size_t field_count = layout->sides[side].row.field_count;
+        size_t field_count = layout->exchange.sides[side].row.field_count;
         matcher->columns[side] = tb_arena_array(arena, field_count, sizeof(bool));
         matcher->kept[side] = tb_arena_array(arena, width, sizeof(uint32_t));
         matcher->picks[side] = tb_arena_array(arena, width, sizeof(tb_join_pick));
         if (!matcher->columns[side] || !matcher->kept[side] || !matcher->picks[side])
             return tb_error_nomem(err);
-        memcpy(matcher->columns[side], layout->sides[side].is_key, field_count * sizeof(bool));
+        memcpy(matcher->columns[side], layout->exchange.sides[side].is_key,
+               field_count * sizeof(bool));
     }
     choose_columns(matcher, is_read);
 
@@ -52,9 +53,9 @@ tb_status tb_matcher_init(tb_matcher *matcher, const tb_join_layout *layout, con
 
 void tb_matcher_deinit(tb_matcher *matcher)
 {
-    tb_join_table_deinit(&matcher->table);
-    tb_join_keys_deinit(&matcher->keys[TB_LEFT]);
-    tb_join_keys_deinit(&matcher->keys[TB_RIGHT]);
+    tb_key_table_deinit(&matcher->table);
+    tb_row_keys_deinit(&matcher->keys[TB_LEFT]);
+    tb_row_keys_deinit(&matcher->keys[TB_RIGHT]);
     tb_arena_deinit(&matcher->arena);
 }
 
@@ -62,30 +63,30 @@ tb_status tb_matcher_reset(tb_matcher *matcher, int side, tb_block_size expected
                            uint64_t budget_bytes, tb_error *err)
 {
     matcher->side = side;
-    return tb_join_table_reset(&matcher->table, tb_matcher_shape(matcher, side), expected,
-                               budget_bytes, err);
+    return tb_key_table_reset(&matcher->table, tb_matcher_shape(matcher, side), expected,
+                              budget_bytes, err);
 }
 
 /* Also starts loading the keys' slots, so that their cache misses overlap. */
 static tb_status read_keys(tb_matcher *matcher, int side, const tb_value *rows, size_t count,
                            tb_error *err)
 {
-    tb_join_keys *keys = &matcher->keys[side];
-    TB_TRY(tb_join_keys_read(keys, matcher->layout, side, rows, count, err));
+    tb_row_keys *keys = &matcher->keys[side];
+    TB_TRY(tb_row_keys_read(keys, &matcher->layout->exchange, side, rows, count, err));
     for (size_t i = 0; i < count; i++) {
-        matcher->starts[i] = tb_join_table_home(&matcher->table, keys->items[i].hash);
+        matcher->starts[i] = tb_key_table_home(&matcher->table, keys->items[i].hash);
         __builtin_prefetch(matcher->starts[i], 0, 2);
     }
     return TB_OK;
 }
 
 /* Likewise for the entries that the keys will most likely find. One may span two cache lines. */
-static void find_candidates(tb_matcher *matcher, const tb_join_key *keys, size_t count)
+static void find_candidates(tb_matcher *matcher, const tb_row_key *keys, size_t count)
 {
-    const tb_join_table *table = &matcher->table;
+    const tb_key_table *table = &matcher->table;
     for (size_t i = 0; i < count; i++) {
-        matcher->starts[i] = tb_join_table_candidate(table, matcher->starts[i], keys[i].hash);
-        const char *entry = (const char *)tb_join_table_entry(table, matcher->starts[i]->entry);
+        matcher->starts[i] = tb_key_table_candidate(table, matcher->starts[i], keys[i].hash);
+        const char *entry = (const char *)tb_key_table_entry(table, matcher->starts[i]->entry);
         if (entry) {
             __builtin_prefetch(entry, 0, 2);
             __builtin_prefetch(entry + table->entry_size - 1, 0, 2);
@@ -93,9 +94,9 @@ static void find_candidates(tb_matcher *matcher, const tb_join_key *keys, size_t
     }
 }
 
-static bool keep_values(tb_matcher *matcher, const tb_value *fields, tb_join_entry *entry)
+static bool keep_values(tb_matcher *matcher, const tb_value *fields, tb_key_entry *entry)
 {
-    const tb_type *row = &matcher->layout->sides[matcher->side].row;
+    const tb_type *row = &matcher->layout->exchange.sides[matcher->side].row;
     for (uint32_t i = 0; i < matcher->kept_count[matcher->side]; i++) {
         uint32_t field = matcher->kept[matcher->side][i];
         entry->values[i] = fields[field];
@@ -106,25 +107,25 @@ static bool keep_values(tb_matcher *matcher, const tb_value *fields, tb_join_ent
 }
 
 tb_status tb_matcher_insert(tb_matcher *matcher, const tb_value *rows, size_t count,
-                            bool are_witnesses, size_t *taken, tb_error *err)
+                            bool are_bare_keys, size_t *taken, tb_error *err)
 {
-    tb_join_table *table = &matcher->table;
-    const tb_join_side *side = &matcher->layout->sides[matcher->side];
-    are_witnesses |= side->keys_only;
+    tb_key_table *table = &matcher->table;
+    const tb_exchange_side *side = &matcher->layout->exchange.sides[matcher->side];
+    are_bare_keys |= side->keys_only;
     TB_TRY(read_keys(matcher, matcher->side, rows, count, err));
     for (*taken = 0; *taken < count; ++*taken) {
-        const tb_join_key *key = &matcher->keys[matcher->side].items[*taken];
-        tb_join_slot *slot = key->is_null ? NULL : tb_join_table_find(table, key);
+        const tb_row_key *key = &matcher->keys[matcher->side].items[*taken];
+        tb_key_slot *slot = key->is_null ? NULL : tb_key_table_find(table, key);
         bool adds_nothing =
-            slot ? are_witnesses && slot->entry : are_witnesses || !side->keeps_unmatched;
+            slot ? are_bare_keys && slot->entry : are_bare_keys || !side->keeps_unmatched;
         if (adds_nothing)
             continue;
-        if (tb_join_table_is_full(table))
+        if (tb_key_table_is_full(table))
             break;
-        tb_join_entry *entry = tb_join_table_add(table, slot, key);
-        if (!entry || (!are_witnesses && !keep_values(matcher, rows[*taken].items, entry)))
+        tb_key_entry *entry = tb_key_table_add(table, slot, key);
+        if (!entry || (!are_bare_keys && !keep_values(matcher, rows[*taken].items, entry)))
             return tb_error_nomem(err);
-        entry->is_witness = are_witnesses;
+        entry->is_bare_key = are_bare_keys;
     }
     return TB_OK;
 }
@@ -156,15 +157,15 @@ static inline tb_status output(tb_matcher *matcher, const tb_value *probing, con
 }
 
 static inline tb_status output_chain(tb_matcher *matcher, const tb_value *probing,
-                                     const tb_join_entry *entry, tb_error *err)
+                                     const tb_key_entry *entry, tb_error *err)
 {
-    for (; entry; entry = tb_join_table_entry(&matcher->table, entry->next))
-        if (!entry->is_witness)
+    for (; entry; entry = tb_key_table_entry(&matcher->table, entry->next))
+        if (!entry->is_bare_key)
             TB_TRY(output(matcher, probing, entry->values, err));
     return TB_OK;
 }
 
-static bool is_kept(const tb_join_side *side, bool is_matched)
+static bool is_kept(const tb_exchange_side *side, bool is_matched)
 {
     return is_matched ? side->keeps_matched : side->keeps_unmatched;
 }
@@ -172,36 +173,36 @@ static bool is_kept(const tb_join_side *side, bool is_matched)
 tb_status tb_matcher_probe(tb_matcher *matcher, const tb_value *rows, size_t count,
                            unsigned outputs, tb_error *err)
 {
-    const tb_join_table *table = &matcher->table;
-    const tb_join_side *sides = matcher->layout->sides;
+    const tb_key_table *table = &matcher->table;
+    const tb_exchange_side *sides = matcher->layout->exchange.sides;
     int side = !matcher->side;
-    const tb_join_key *keys = matcher->keys[side].items;
+    const tb_row_key *keys = matcher->keys[side].items;
     bool pairs = outputs & TB_PROBE_PAIRS && !sides[TB_RIGHT].keys_only;
-    bool verdicts = outputs & TB_PROBE_VERDICTS && tb_join_needs_verdict(&sides[side]);
-    bool marks = tb_join_needs_verdict(&sides[matcher->side]);
+    bool outputs_alone = outputs & TB_PROBE_ALONE && tb_side_tracks_matches(&sides[side]);
+    bool marks = tb_side_tracks_matches(&sides[matcher->side]);
 
     TB_TRY(read_keys(matcher, side, rows, count, err));
     find_candidates(matcher, keys, count);
     for (size_t i = 0; i < count; i++) {
         uint32_t number = keys[i].is_null
                               ? 0
-                              : tb_join_table_find_from(table, matcher->starts[i], &keys[i])->entry;
-        tb_join_entry *head = tb_join_table_entry(table, number);
+                              : tb_key_table_find_from(table, matcher->starts[i], &keys[i])->entry;
+        tb_key_entry *head = tb_key_table_entry(table, number);
         if (head && marks)
             head->is_matched = true;
         if (pairs)
             TB_TRY(output_chain(matcher, rows[i].items, head, err));
-        if (verdicts && is_kept(&sides[side], head != NULL))
+        if (outputs_alone && is_kept(&sides[side], head != NULL))
             TB_TRY(output(matcher, rows[i].items, NULL, err));
     }
     return flush(matcher, err);
 }
 
-tb_status tb_matcher_judge_table(tb_matcher *matcher, tb_error *err)
+tb_status tb_matcher_finish_table(tb_matcher *matcher, tb_error *err)
 {
-    const tb_join_side *side = &matcher->layout->sides[matcher->side];
+    const tb_exchange_side *side = &matcher->layout->exchange.sides[matcher->side];
     for (uint32_t number = matcher->table.count; number > 0; number--) {
-        const tb_join_entry *entry = tb_join_table_entry(&matcher->table, number);
+        const tb_key_entry *entry = tb_key_table_entry(&matcher->table, number);
         if (entry->is_head && is_kept(side, entry->is_matched))
             TB_TRY(output_chain(matcher, NULL, entry, err));
     }

@@ -2,7 +2,7 @@
 #ifndef TB_JOIN_OPTIONS_H
 #define TB_JOIN_OPTIONS_H
 
-#include <tiebeam/option.h>
+#include "exchange/spec.h"
 
 enum {
     TB_JOIN_INNER,
@@ -14,33 +14,15 @@ enum {
     TB_JOIN_ANTI
 };
 
-enum {
-    TB_STRATEGY_AUTO,
-    TB_STRATEGY_BROADCAST,
-    TB_STRATEGY_SHUFFLE,
-    TB_STRATEGY_SALTED
-};
-
-enum {
-    TB_JOIN_DEFAULT_PARTITIONS = 64,
-    TB_JOIN_MAX_PARTITIONS = 16384,
-    TB_JOIN_MAX_SALT_FACTOR = 64
-};
-
 typedef struct tb_join_options {
     tb_strings on;
     tb_strings left_on;
     tb_strings right_on;
     uint32_t type;
-    uint32_t strategy;
-    tb_maybe_int num_partitions;
-    int64_t broadcast_threshold_bytes;
-    int64_t memory_limit_bytes;
-    double skew_factor;
-    int64_t min_task_rows;
-    int64_t target_task_bytes;
-    int64_t salt_factor;
+    const char *right_prefix;
+    const char *right_suffix;
     const char *spill_directory;
+    tb_exchange_settings exchange;
 } tb_join_options;
 
 #endif

@@ -1,18 +1,15 @@
-/* Which graph a join needs, given how its inputs are windowed; and the joins that none gets right.
+/* Which graph a join needs, given its inputs' windows and sizes; and the joins that none gets
+ * right.
  */
 #ifndef TB_JOIN_PATH_H
 #define TB_JOIN_PATH_H
 
-#include <tiebeam/graph.h>
-
+#include "exchange/graphs.h"
 #include "join/layout.h"
 
-typedef enum tb_join_path {
-    TB_PATH_ADAPTIVE,
-    TB_PATH_FIXED,
-    TB_PATH_SESSIONS,
-    TB_PATH_LEFT_TABLE,
-    TB_PATH_RIGHT_TABLE
+typedef struct tb_join_path {
+    int table; /* The side in which the other's rows are looked up, or TB_NO_SIDE. */
+    tb_exchange_kind exchange; /* Otherwise. */
 } tb_join_path;
 
 static inline bool tb_join_is_table(const tb_collection *input)

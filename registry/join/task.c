@@ -14,11 +14,11 @@ enum {
 
 enum {
     ROWS = 0,
-    WITNESSES = 1
+    BARE_KEYS = 1
 };
 
 typedef struct input {
-    tb_block_store stores[2][2]; /* By side, then ROWS or WITNESSES. */
+    tb_block_store stores[2][2]; /* By side, then ROWS or BARE_KEYS. */
 } input;
 
 struct tb_join_task {
@@ -45,7 +45,7 @@ tb_status tb_join_task_new(const tb_join_layout *layout, const bool *is_read, tb
     tb_status status = tb_matcher_init(&task->matcher, layout, is_read, sink, err);
     for (int side = 0; side < 2 && status == TB_OK; side++) {
         task->readers[side] =
-            tb_block_reader_new(&layout->sides[side].row, task->matcher.columns[side]);
+            tb_block_reader_new(&layout->exchange.sides[side].row, task->matcher.columns[side]);
         if (!task->readers[side])
             status = tb_error_nomem(err);
     }
@@ -60,7 +60,7 @@ static void clear_input(tb_join_task *task, input *in)
 {
     for (int side = 0; side < 2; side++) {
         tb_block_store_clear(&in->stores[side][ROWS], &task->spill);
-        tb_block_store_clear(&in->stores[side][WITNESSES], &task->spill);
+        tb_block_store_clear(&in->stores[side][BARE_KEYS], &task->spill);
     }
 }
 
@@ -80,7 +80,7 @@ void tb_join_task_free(tb_join_task *task)
 tb_status tb_join_task_reset(tb_join_task *task, uint64_t memory_limit_bytes, tb_error *err)
 {
     clear_input(task, &task->all);
-    tb_join_table_deinit(&task->matcher.table);
+    tb_key_table_deinit(&task->matcher.table);
     tb_block_writer_free(task->deferred);
     task->deferred = NULL;
     task->limit_bytes = memory_limit_bytes;
@@ -88,10 +88,10 @@ tb_status tb_join_task_reset(tb_join_task *task, uint64_t memory_limit_bytes, tb
     return tb_spill_file_truncate(&task->spill, 0, err);
 }
 
-tb_status tb_join_task_add(tb_join_task *task, int side, bool are_witnesses, tb_bytes block,
+tb_status tb_join_task_add(tb_join_task *task, int side, bool are_bare_keys, tb_bytes block,
                            tb_error *err)
 {
-    tb_block_store *store = &task->all.stores[side][are_witnesses];
+    tb_block_store *store = &task->all.stores[side][are_bare_keys];
     uint64_t rows_before = store->size.rows;
     TB_TRY(tb_block_store_add(store, &task->spill, block, err));
     task->input_rows += store->size.rows - rows_before;
@@ -113,13 +113,13 @@ static tb_status visit_store(tb_join_task *task, int side, tb_block_store rest,
 static tb_block_size side_size(const input *in, int side)
 {
     tb_block_size rows = in->stores[side][ROWS].size;
-    tb_block_size witnesses = in->stores[side][WITNESSES].size;
-    return (tb_block_size){rows.rows + witnesses.rows, rows.heap_bytes + witnesses.heap_bytes};
+    tb_block_size bare_keys = in->stores[side][BARE_KEYS].size;
+    return (tb_block_size){rows.rows + bare_keys.rows, rows.heap_bytes + bare_keys.heap_bytes};
 }
 
 static uint64_t table_estimate(const tb_join_task *task, const input *in, int side)
 {
-    return tb_join_table_estimate(tb_matcher_shape(&task->matcher, side), side_size(in, side));
+    return tb_key_table_estimate(tb_matcher_shape(&task->matcher, side), side_size(in, side));
 }
 
 /* One side goes through the table, and the whole of the other probes each tableful. */
@@ -127,9 +127,9 @@ typedef struct pass {
     tb_join_task *task;
     const input *in;
     int side;
-    bool judges_table;
+    bool owns_table;
     unsigned probe_outputs;
-    bool inserts_witnesses;
+    bool inserts_bare_keys;
     bool overflowed;
 } pass;
 
@@ -147,7 +147,7 @@ static tb_status probe_rows(void *self, const tb_value *rows, size_t count, tb_e
 static tb_status start_table(tb_join_task *task, const input *in, int side, tb_error *err)
 {
     return tb_matcher_reset(&task->matcher, side, side_size(in, side),
-                            tb_join_table_budget(task->limit_bytes), err);
+                            tb_key_table_budget(task->limit_bytes), err);
 }
 
 static tb_status finish_table(const pass *run, tb_error *err)
@@ -157,23 +157,23 @@ static tb_status finish_table(const pass *run, tb_error *err)
     const tb_block_store *stores = run->in->stores[other];
     prober probe = {&task->matcher, run->probe_outputs};
     TB_TRY(visit_store(task, other, stores[ROWS], probe_rows, &probe, err));
-    if (!run->judges_table)
+    if (!run->owns_table)
         return TB_OK;
     probe.outputs = 0;
-    TB_TRY(visit_store(task, other, stores[WITNESSES], probe_rows, &probe, err));
-    return tb_matcher_judge_table(&task->matcher, err);
+    TB_TRY(visit_store(task, other, stores[BARE_KEYS], probe_rows, &probe, err));
+    return tb_matcher_finish_table(&task->matcher, err);
 }
 
 static tb_status insert_rows(void *self, const tb_value *rows, size_t count, tb_error *err)
 {
     pass *run = self;
     for (size_t taken;; rows += taken, count -= taken) {
-        TB_TRY(tb_matcher_insert(&run->task->matcher, rows, count, run->inserts_witnesses, &taken,
+        TB_TRY(tb_matcher_insert(&run->task->matcher, rows, count, run->inserts_bare_keys, &taken,
                                  err));
         if (taken == count)
             return TB_OK;
         run->overflowed = true;
-        run->probe_outputs &= ~(unsigned)TB_PROBE_VERDICTS;
+        run->probe_outputs &= ~(unsigned)TB_PROBE_ALONE;
         TB_TRY(finish_table(run, err));
         TB_TRY(start_table(run->task, run->in, run->side, err));
     }
@@ -184,25 +184,25 @@ static tb_status run_pass(pass *run, tb_error *err)
     const tb_block_store *stores = run->in->stores[run->side];
     TB_TRY(start_table(run->task, run->in, run->side, err));
     TB_TRY(visit_store(run->task, run->side, stores[ROWS], insert_rows, run, err));
-    run->inserts_witnesses = true;
-    if (run->probe_outputs & TB_PROBE_VERDICTS)
-        TB_TRY(visit_store(run->task, run->side, stores[WITNESSES], insert_rows, run, err));
+    run->inserts_bare_keys = true;
+    if (run->probe_outputs & TB_PROBE_ALONE)
+        TB_TRY(visit_store(run->task, run->side, stores[BARE_KEYS], insert_rows, run, err));
     TB_TRY(finish_table(run, err));
-    tb_join_table_deinit(&run->task->matcher.table);
+    tb_key_table_deinit(&run->task->matcher.table);
     return TB_OK;
 }
 
-static tb_status join_whole(tb_join_task *task, const input *in, int side, unsigned judged_sides,
+static tb_status join_whole(tb_join_task *task, const input *in, int side, unsigned owned_sides,
                             tb_error *err)
 {
-    bool judges_other = judged_sides >> !side & 1;
-    pass pairing = {task, in, side, .judges_table = judged_sides >> side & 1,
-                    .probe_outputs = TB_PROBE_PAIRS | (judges_other ? TB_PROBE_VERDICTS : 0)};
+    bool owns_other = owned_sides >> !side & 1;
+    pass pairing = {task, in, side, .owns_table = owned_sides >> side & 1,
+                    .probe_outputs = TB_PROBE_PAIRS | (owns_other ? TB_PROBE_ALONE : 0)};
     TB_TRY(run_pass(&pairing, err));
-    if (!pairing.overflowed || !judges_other)
+    if (!pairing.overflowed || !owns_other)
         return TB_OK;
     /* No one tableful could tell that a probing row has no partner, so the sides change places. */
-    return run_pass(&(pass){task, in, !side, .judges_table = true}, err);
+    return run_pass(&(pass){task, in, !side, .owns_table = true}, err);
 }
 
 typedef struct cutter {
@@ -217,9 +217,9 @@ typedef struct cutter {
 static tb_block_writer *new_writer(tb_join_task *task, int side, tb_block_sink sink, void *self)
 {
     uint64_t share = task->limit_bytes / 8;
-    return tb_block_writer_new(
-        &(tb_block_writer_spec){&task->matcher.layout->sides[side].row, task->matcher.columns[side],
-                                share > MIN_WRITER_BYTES ? share : MIN_WRITER_BYTES, sink, self});
+    return tb_block_writer_new(&(tb_block_writer_spec){
+        &task->matcher.layout->exchange.sides[side].row, task->matcher.columns[side],
+        share > MIN_WRITER_BYTES ? share : MIN_WRITER_BYTES, sink, self});
 }
 
 static tb_status store_part(void *self, tb_window window, uint32_t part, tb_bytes block,
@@ -234,11 +234,12 @@ static tb_status store_part(void *self, tb_window window, uint32_t part, tb_byte
 static tb_status cut_rows(void *self, const tb_value *rows, size_t count, tb_error *err)
 {
     cutter *cut = self;
-    tb_join_keys *keys = &cut->task->matcher.keys[cut->side];
-    TB_TRY(tb_join_keys_read(keys, cut->task->matcher.layout, cut->side, rows, count, err));
+    tb_row_keys *keys = &cut->task->matcher.keys[cut->side];
+    TB_TRY(
+        tb_row_keys_read(keys, &cut->task->matcher.layout->exchange, cut->side, rows, count, err));
     for (size_t i = 0; i < count; i++) {
         uint64_t hash = keys->items[i].is_null ? i : keys->items[i].hash;
-        uint32_t part = tb_join_hash_integer(hash + cut->depth) % PART_COUNT;
+        uint32_t part = tb_hash_integer(hash + cut->depth) % PART_COUNT;
         TB_TRY(tb_block_writer_add(cut->writer, tb_global_window(), part, rows[i].items, err));
     }
     return TB_OK;
@@ -256,17 +257,17 @@ static tb_status cut_store(cutter cut, tb_block_store store, tb_error *err)
     return status;
 }
 
-static tb_status join_input(tb_join_task *task, const input *in, unsigned judged_sides,
+static tb_status join_input(tb_join_task *task, const input *in, unsigned owned_sides,
                             unsigned depth, uint64_t parent_bytes, tb_error *err)
 {
     int side = table_estimate(task, in, TB_RIGHT) <= table_estimate(task, in, TB_LEFT);
     uint64_t bytes = table_estimate(task, in, side);
-    if (bytes <= tb_join_table_budget(task->limit_bytes))
-        return join_whole(task, in, side, judged_sides, err);
+    if (bytes <= tb_key_table_budget(task->limit_bytes))
+        return join_whole(task, in, side, owned_sides, err);
     if (depth == MAX_DEPTH || bytes > parent_bytes - parent_bytes / 8) {
-        /* Few keys are left, and a table holds each witness once. */
-        bool right_shrinks = task->matcher.layout->sides[TB_RIGHT].keys_only;
-        return join_whole(task, in, right_shrinks ? TB_RIGHT : side, judged_sides, err);
+        /* Few keys are left, and a table holds each bare key once. */
+        bool right_shrinks = task->matcher.layout->exchange.sides[TB_RIGHT].keys_only;
+        return join_whole(task, in, right_shrinks ? TB_RIGHT : side, owned_sides, err);
     }
 
     input parts[PART_COUNT] = {0};
@@ -277,18 +278,18 @@ static tb_status join_input(tb_join_task *task, const input *in, unsigned judged
             cut_store((cutter){task, parts, i / 2, i % 2, depth}, in->stores[i / 2][i % 2], err);
     for (int i = 0; i < PART_COUNT; i++) {
         if (status == TB_OK)
-            status = join_input(task, &parts[i], judged_sides, depth + 1, bytes, err);
+            status = join_input(task, &parts[i], owned_sides, depth + 1, bytes, err);
         clear_input(task, &parts[i]);
     }
     return status == TB_OK ? tb_spill_file_truncate(&task->spill, file_size, err) : status;
 }
 
-tb_status tb_join_task_run(tb_join_task *task, unsigned judged_sides, tb_error *err)
+tb_status tb_join_task_run(tb_join_task *task, unsigned owned_sides, tb_error *err)
 {
     for (int side = 0; side < 2; side++)
-        if (!tb_join_needs_verdict(&task->matcher.layout->sides[side]))
-            judged_sides &= ~(1U << side);
-    return join_input(task, &task->all, judged_sides, 0, UINT64_MAX, err);
+        if (!tb_side_tracks_matches(&task->matcher.layout->exchange.sides[side]))
+            owned_sides &= ~(1U << side);
+    return join_input(task, &task->all, owned_sides, 0, UINT64_MAX, err);
 }
 
 static tb_status pin_rows(void *self, const tb_value *rows, size_t count, tb_error *err)
@@ -309,7 +310,7 @@ tb_status tb_join_task_pin(tb_join_task *task, int side, tb_error *err)
     TB_TRY(start_table(task, &task->all, side, err));
     TB_TRY(visit_store(task, side, task->all.stores[side][ROWS], pin_rows, task, err));
     if (!task->pinned_fits) {
-        tb_join_table_deinit(&task->matcher.table);
+        tb_key_table_deinit(&task->matcher.table);
         return TB_OK;
     }
     clear_input(task, &task->all);
@@ -321,28 +322,17 @@ static tb_status defer_block(void *self, tb_window window, uint32_t partition, t
 {
     (void)window;
     (void)partition;
-    return tb_join_task_send_block(self, block, err);
-}
-
-static tb_status probe_pinned(void *self, const tb_value *rows, size_t count, tb_error *err)
-{
     tb_join_task *task = self;
-    task->input_rows += count;
-    return tb_matcher_probe(&task->matcher, rows, count, TB_PROBE_PAIRS | TB_PROBE_VERDICTS, err);
-}
-
-tb_status tb_join_task_send_block(tb_join_task *task, tb_bytes block, tb_error *err)
-{
-    int side = !task->pinned_side;
-    return task->pinned_fits ? tb_block_visit(task->readers[side], block, probe_pinned, task, err)
-                             : tb_join_task_add(task, side, false, block, err);
+    return tb_join_task_add(task, !task->pinned_side, false, block, err);
 }
 
 tb_status tb_join_task_send_rows(tb_join_task *task, const tb_value *rows, size_t count,
                                  tb_error *err)
 {
-    if (task->pinned_fits)
-        return probe_pinned(task, rows, count, err);
+    if (task->pinned_fits) {
+        task->input_rows += count;
+        return tb_matcher_probe(&task->matcher, rows, count, TB_PROBE_PAIRS | TB_PROBE_ALONE, err);
+    }
     if (!task->deferred)
         task->deferred = new_writer(task, !task->pinned_side, defer_block, task);
     if (!task->deferred)
@@ -371,12 +361,9 @@ bool tb_join_task_defers(const tb_join_task *task)
     return !task->pinned_fits;
 }
 
-uint64_t tb_join_task_pinned_bytes(const tb_join_task *task)
+const bool *tb_join_task_columns(const tb_join_task *task, int side)
 {
-    const tb_matcher *matcher = &task->matcher;
-    if (!task->pinned_fits)
-        return task->limit_bytes;
-    return sizeof *task + matcher->arena.reserved_bytes + tb_join_table_bytes(&matcher->table);
+    return task->matcher.columns[side];
 }
 
 tb_join_usage tb_join_task_take_usage(tb_join_task *task)

@@ -12,27 +12,20 @@ TB_MUST_CHECK tb_status tb_join_task_new(const tb_join_layout *layout, const boo
                                          tb_join_sink sink, tb_join_task **out, tb_error *err);
 void tb_join_task_free(tb_join_task *task);
 
-/* The part of a memory limit that the hash table gets. Blocks in and out share the rest. */
-static inline uint64_t tb_join_table_budget(uint64_t memory_limit_bytes)
-{
-    return memory_limit_bytes / 4 * 3;
-}
-
 /* Forgets every row, and sets the limit for the next ones. */
 TB_MUST_CHECK tb_status tb_join_task_reset(tb_join_task *task, uint64_t memory_limit_bytes,
                                            tb_error *err);
 
-TB_MUST_CHECK tb_status tb_join_task_add(tb_join_task *task, int side, bool are_witnesses,
+TB_MUST_CHECK tb_status tb_join_task_add(tb_join_task *task, int side, bool are_bare_keys,
                                          tb_bytes block, tb_error *err);
 
-/* Outputs every pair, and the verdicts of each side whose bit is set in `judged_sides`. */
-TB_MUST_CHECK tb_status tb_join_task_run(tb_join_task *task, unsigned judged_sides, tb_error *err);
+/* Outputs every pair, and the rows kept alone of each side whose bit is set in `owned_sides`. */
+TB_MUST_CHECK tb_status tb_join_task_run(tb_join_task *task, unsigned owned_sides, tb_error *err);
 
 /* The other way to use a task, for a broadcast: add the blocks of one side, pin it, and then send
- * any amount of the other side past it. That side gets its pairs and verdicts at once if the pinned
+ * any amount of the other side past it. That side is joined at once if the pinned
  * one fits in memory, and otherwise by the next tb_join_task_drain. */
 TB_MUST_CHECK tb_status tb_join_task_pin(tb_join_task *task, int side, tb_error *err);
-TB_MUST_CHECK tb_status tb_join_task_send_block(tb_join_task *task, tb_bytes block, tb_error *err);
 TB_MUST_CHECK tb_status tb_join_task_send_rows(tb_join_task *task, const tb_value *rows,
                                                size_t count, tb_error *err);
 TB_MUST_CHECK tb_status tb_join_task_drain(tb_join_task *task, tb_error *err);
@@ -40,8 +33,8 @@ TB_MUST_CHECK tb_status tb_join_task_drain(tb_join_task *task, tb_error *err);
 /* Whether the pinned side did not fit, so that rows sent past it wait for a drain. */
 bool tb_join_task_defers(const tb_join_task *task);
 
-/* The memory that a pinned task needs: the whole of its limit if the side did not fit. */
-uint64_t tb_join_task_pinned_bytes(const tb_join_task *task);
+/* The fields that a side's rows must have. */
+const bool *tb_join_task_columns(const tb_join_task *task, int side);
 
 typedef struct tb_join_usage {
     uint64_t input_rows;

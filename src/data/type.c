@@ -201,3 +201,16 @@ tb_status tb_type_find_field(const tb_type *row, const char *name, uint32_t *ind
     free(names);
     return status;
 }
+
+bool tb_type_placeholder(const tb_type *type, tb_decimal *room, tb_value *out)
+{
+    *room = (tb_decimal){.scale = type->scale};
+    *out = type->nullable                                      ? tb_null()
+           : type->kind == TB_DECIMAL                          ? tb_decimal_value(room)
+           : type->kind == TB_STRING || type->kind == TB_BYTES ? tb_text("")
+                                                               : tb_integer(0);
+    /* Other logical types may have a fixed length, or a list of values. */
+    bool is_plain = !tb_lasting_origin(type) || type->kind == TB_DECIMAL ||
+                    type->kind == TB_TIMESTAMP || type->kind == TB_DATE;
+    return type->nullable || (is_plain && type->kind != TB_ROW && type->kind != TB_KV);
+}

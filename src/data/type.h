@@ -29,4 +29,8 @@ TB_MUST_CHECK tb_status tb_type_decode(tb_bytes bytes, tb_arena *arena, tb_type 
 TB_MUST_CHECK tb_status tb_type_find_field(const tb_type *row, const char *name, uint32_t *index,
                                            tb_error *err);
 
+/* A value that any SDK can decode as `type`, to stand in a field that nothing reads. It may point
+ * to `room`. False if no value is sure to do. */
+bool tb_type_placeholder(const tb_type *type, tb_decimal *room, tb_value *out);
+
 #endif

@@ -178,6 +178,13 @@ TB_MUST_CHECK tb_status tb_inputs_connect(tb_frame *root, const Beam__ExpansionR
 TB_MUST_CHECK tb_status tb_outputs_publish(tb_frame *root, const Beam__ExpansionRequest *request,
                                            tb_error *err);
 
+/* estimates.c */
+
+/* Gives an input the estimate, if any, that the caller sent for its tag. */
+void tb_estimate_receive(tb_draft *draft, const Beam__PTransform *given, const char *tag,
+                         tb_node *input);
+void tb_estimate_publish(tb_draft *draft, Beam__PTransform *composite, const tb_output *output);
+
 /* display.c */
 
 /* Shows the frame's options on `transform`, all but the secret ones. */

@@ -1,5 +1,6 @@
 #include "expansion/expansion.h"
 
+#include "expansion/optimizer/optimizer.h"
 #include "expansion/request.h"
 #include "expansion/subgraph.h"
 #include "util/utf8.h"
@@ -18,6 +19,8 @@ static tb_status answer(const tb_expander *expander, tb_bytes bytes, tb_arena *a
                             "the message is not an ExpansionRequest with a transform");
     if (!request->components)
         request->components = &none;
+    if (strcmp(tb_spec_urn(request->transform->spec), TB_OPTIMIZE_URN) == 0)
+        return tb_optimize(request, arena, out, err);
     TB_TRY(tb_expand_request(expander, request, false, arena, out, err));
 
     /* SDKs look up the inputs, and what they refer to, among the returned components. */

@@ -115,6 +115,7 @@ tb_status tb_inputs_connect(tb_frame *root, const Beam__ExpansionRequest *reques
                 return tb_error_wrap(err, status, "input '%s'", tag);
             tb_draft_put(draft, root->place.composite, "inputs", given->inputs[i]->key, id);
             TB_TRY(tb_caller_take(&root->place, request, &nodes[position], err));
+            tb_estimate_receive(draft, given, given->inputs[i]->key, nodes[position]);
         }
         if (!nodes[position] && !entry->input_is_optional[position])
             return tb_error_set(err, TB_INVALID, "the input '%s' is missing", tag);

@@ -80,6 +80,9 @@ tb_status tb_outputs_publish(tb_frame *root, const Beam__ExpansionRequest *reque
     }
 
     for (tb_output *output = root->outputs; output; output = output->next) {
+        /* A precompiled file outlives the sizes of its day. */
+        if (!root->build->references_only)
+            tb_estimate_publish(tb_place_draft(&root->place), root->place.composite, output);
         if (tb_caller_is_python(&root->place))
             TB_TRY(tb_python_check_names(&output->node->collection.type, err));
         TB_TRY(tb_caller_give(&root->place, request, &output->node, err));

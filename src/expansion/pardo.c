@@ -101,8 +101,12 @@ static const char *misuse(const tb_par_do_spec *spec, const tb_dofn *dofn, const
 {
     if ((spec->extra_output_count && !spec->extra_output_types) ||
         (spec->side_input_count && !spec->side_inputs) || (spec->state_count && !spec->states) ||
-        (spec->timer_count && !spec->timers) || (spec->params.size && !spec->params.data))
+        (spec->timer_count && !spec->timers) || (spec->use_count && !spec->uses) ||
+        (spec->params.size && !spec->params.data))
         return "a member of tb_par_do_spec has a count but no array";
+    for (uint32_t i = 0; i < spec->use_count; i++)
+        if (spec->uses[i].input > spec->side_input_count || spec->uses[i].field > TB_MAX_USED_FIELD)
+            return "`uses` names an input that it lacks, or a field past any row's";
     if (spec->unbounded && !dofn->initial_range)
         return "`unbounded` needs a splittable DoFn, one with `initial_range`";
     if (spec->finalizes && !dofn->finalize)
@@ -360,7 +364,9 @@ tb_status tb_step_pardo(const tb_place *place, const char *name, tb_node *input,
                           .timers = spec->timers,
                           .timer_count = spec->timer_count,
                           .unbounded = spec->unbounded,
-                          .finalizes = spec->finalizes};
+                          .finalizes = spec->finalizes,
+                          .uses = spec->uses,
+                          .use_count = spec->use_count};
     TB_TRY(find_side_inputs(place, &step, err));
     TB_TRY(tb_place_add(place, name, input, &step.place, err));
     TB_TRY(add_outputs(&step, out, err));

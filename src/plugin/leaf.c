@@ -10,9 +10,9 @@
 /* A payload is this version, then the members of tb_leaf in order. Numbers are varints; strings,
  * bytes and types have a varint size; lists have a varint count; the options are their type and
  * their row, or two empty strings. Saved expansions hold payloads, so every version must stay
- * readable. */
+ * readable. Version 1 ends after `finalizes`, and has no hoisted tags. */
 enum {
-    LEAF_VERSION = 1
+    LEAF_VERSION = 2
 };
 
 static void write_text(tb_buffer *out, const char *text)
@@ -44,6 +44,7 @@ static void write_side(tb_buffer *out, const tb_leaf_side *side)
     tb_varint_put(out, (uint64_t)side->window_fn.period_ms);
     tb_varint_put(out, (uint64_t)side->window_fn.offset_ms);
     tb_varint_put(out, side->multimap);
+    write_text(out, side->hoisted_tag);
 }
 
 static void write_state(tb_buffer *out, const tb_leaf_state *state)
@@ -53,6 +54,25 @@ static void write_state(tb_buffer *out, const tb_leaf_state *state)
     write_type(out, &state->type);
     write_text(out, state->combiner);
     write_type(out, &state->result_type);
+}
+
+static void write_field_uses(tb_buffer *out, const tb_leaf *leaf)
+{
+    tb_varint_put(out, leaf->uses != NULL);
+    tb_varint_put(out, leaf->use_count);
+    for (uint32_t i = 0; leaf->uses && i < leaf->use_count; i++) {
+        tb_varint_put(out, leaf->uses[i].input);
+        tb_varint_put(out, leaf->uses[i].field);
+        tb_varint_put(out, (uint32_t)(leaf->uses[i].output_field + 1));
+        tb_varint_put(out, leaf->uses[i].is_copy);
+    }
+    tb_varint_put(out, leaf->is_pruned);
+    tb_wire_write_sized(out, leaf->read_fields);
+}
+
+bool tb_leaf_is_current(tb_bytes payload)
+{
+    return payload.size && payload.data[0] == LEAF_VERSION;
 }
 
 tb_status tb_leaf_encode(const tb_leaf *leaf, tb_buffer *out, tb_error *err)
@@ -87,6 +107,7 @@ tb_status tb_leaf_encode(const tb_leaf *leaf, tb_buffer *out, tb_error *err)
     }
     tb_varint_put(out, leaf->unbounded);
     tb_varint_put(out, leaf->finalizes);
+    write_field_uses(out, leaf);
     return status == TB_OK ? tb_buffer_check(out, err) : status;
 }
 
@@ -96,6 +117,7 @@ typedef struct reader {
     tb_arena *arena;
     tb_status status;
     tb_error *err;
+    uint64_t version;
 } reader;
 
 static bool require(reader *r, bool holds)
@@ -167,6 +189,7 @@ static void read_side(reader *r, tb_leaf_side *side)
     side->window_fn.period_ms = (int64_t)read_number(r, UINT64_MAX);
     side->window_fn.offset_ms = (int64_t)read_number(r, UINT64_MAX);
     side->multimap = read_number(r, 1);
+    side->hoisted_tag = r->version > 1 ? read_bytes(r).data : "";
     if (require(r, !side->multimap || side->type.kind == TB_KV))
         r->status = tb_window_fn_check(side->window_fn, r->err);
 }
@@ -202,10 +225,27 @@ static void read_lists(reader *r, tb_leaf *out)
     out->timers = timers;
 }
 
+static void read_field_uses(reader *r, tb_leaf *out)
+{
+    bool has_uses = read_number(r, 1);
+    size_t count = read_number(r, has_uses ? r->rest.size / 4 : 0);
+    tb_field_use *uses = allocated(r, tb_arena_array(r->arena, count + 1, sizeof *uses));
+    for (size_t i = 0; uses && i < count; i++) {
+        uses[i].input = (uint32_t)read_number(r, out->side_count);
+        uses[i].field = (uint32_t)read_number(r, TB_MAX_USED_FIELD);
+        uses[i].output_field = (uint32_t)read_number(r, UINT32_MAX) - 1;
+        uses[i].is_copy = read_number(r, 1);
+    }
+    out->uses = has_uses ? uses : NULL;
+    out->use_count = (uint32_t)count;
+    out->is_pruned = read_number(r, 1);
+    out->read_fields = read_bytes(r);
+}
+
 tb_status tb_leaf_decode(tb_bytes payload, tb_arena *arena, tb_leaf *out, tb_error *err)
 {
     reader r = {payload, arena, TB_OK, err};
-    uint64_t version = read_number(&r, UINT64_MAX);
+    uint64_t version = r.version = read_number(&r, UINT64_MAX);
     if (version > LEAF_VERSION)
         return tb_error_set(err, TB_UNSUPPORTED,
                             "this step was expanded by a newer Tiebeam (payload version %" PRIu64
@@ -223,6 +263,8 @@ tb_status tb_leaf_decode(tb_bytes payload, tb_arena *arena, tb_leaf *out, tb_err
     read_lists(&r, out);
     out->unbounded = read_number(&r, 1);
     out->finalizes = read_number(&r, 1);
+    if (version > 1)
+        read_field_uses(&r, out);
     require(&r, r.rest.size == 0);
     return r.status;
 }

@@ -15,6 +15,12 @@
 #define TB_MAIN_INPUT_TAG "main"
 #define TB_SIDE_INPUT_TAG "side%u"
 #define TB_OUTPUT_TAG "out%u"
+/* Begins the tag of a side input that a step holds for a later one of its stage. */
+#define TB_HOISTED_PREFIX "hoisted"
+
+enum {
+    TB_MAX_USED_FIELD = 1 << 18
+};
 
 /* Steps of a Reshuffle that the harness itself provides; their leaves have no transform. Pack
  * turns an element into KV<BYTES random key, BYTES element with its window, time and pane>, in the
@@ -31,6 +37,7 @@ typedef struct tb_leaf_side {
     tb_type type;
     tb_window_fn window_fn;
     bool multimap;
+    const char *hoisted_tag; /* Empty or NULL while the step has it as its own. */
 } tb_leaf_side;
 
 typedef struct tb_leaf_state {
@@ -58,7 +65,23 @@ typedef struct tb_leaf {
     uint32_t timer_count;
     bool unbounded;
     bool finalizes;
+
+    const tb_field_use *uses; /* NULL unless declared. */
+    uint32_t use_count;
+    /* If pruned, a byte for each field of output 0, which is 0 if no later stage reads it. Nor does
+     * any read the fields past those. */
+    bool is_pruned;
+    tb_bytes read_fields;
 } tb_leaf;
+
+static inline bool tb_leaf_drops_field(const tb_leaf *leaf, uint32_t output, uint32_t field)
+{
+    return leaf->is_pruned && output == 0 &&
+           (field >= leaf->read_fields.size || !leaf->read_fields.data[field]);
+}
+
+/* Whether a payload has the version that tb_leaf_encode writes. */
+bool tb_leaf_is_current(tb_bytes payload);
 
 TB_MUST_CHECK tb_status tb_leaf_encode(const tb_leaf *leaf, tb_buffer *out, tb_error *err);
 

@@ -33,6 +33,8 @@ tb_edge *tb_operator_input(const tb_operator *op, const char *tag)
 
 bool tb_operator_is_side_input(const tb_operator *op, const char *tag)
 {
+    if (strncmp(tag, TB_HOISTED_PREFIX, strlen(TB_HOISTED_PREFIX)) == 0)
+        return true;
     for (unsigned side = 0; side + 1 < op->transform->n_inputs; side++) {
         char name[32];
         snprintf(name, sizeof name, TB_SIDE_INPUT_TAG, side);
@@ -84,26 +86,49 @@ bool tb_operator_is_bounded(const tb_operator *op)
 tb_status tb_operator_encoding(const tb_operator *op, const char *input_tag, tb_encoding *out,
                                tb_error *err)
 {
-    const Beam__ProcessBundleDescriptor *descriptor = op->stage->descriptor;
     const tb_edge *edge = tb_operator_input(op, input_tag);
     if (!edge)
         return tb_error_set(err, TB_INVALID, "it has no input '%s'",
                             input_tag ? input_tag : TB_MAIN_INPUT_TAG);
+    return tb_stage_encoding(op->stage, edge->id, out, err);
+}
+
+tb_status tb_stage_find_input(const tb_stage *stage, const char *tag, const char **transform_id,
+                              const char **collection_id, tb_error *err)
+{
+    for (size_t i = 0; i < stage->descriptor->n_transforms; i++) {
+        const Beam__ProcessBundleDescriptor__TransformsEntry *step =
+            stage->descriptor->transforms[i];
+        const Beam__PTransform__InputsEntry *input =
+            step->value ? tb_proto_map_entry(step->value->inputs, step->value->n_inputs, tag)
+                        : NULL;
+        if (input) {
+            *transform_id = step->key;
+            *collection_id = input->value;
+            return TB_OK;
+        }
+    }
+    return tb_error_set(err, TB_UNSUPPORTED,
+                        "the runner did not fuse it with the step that holds its side input");
+}
+
+tb_status tb_stage_encoding(tb_stage *stage, const char *id, tb_encoding *out, tb_error *err)
+{
+    const Beam__ProcessBundleDescriptor *descriptor = stage->descriptor;
     const Beam__ProcessBundleDescriptor__PcollectionsEntry *collection =
-        tb_proto_map_entry(descriptor->pcollections, descriptor->n_pcollections, edge->id);
+        tb_proto_map_entry(descriptor->pcollections, descriptor->n_pcollections, id);
     if (!collection || !collection->value)
-        return tb_error_set(err, TB_INVALID, "the descriptor lacks collection '%s'", edge->id);
+        return tb_error_set(err, TB_INVALID, "the descriptor lacks collection '%s'", id);
     const Beam__ProcessBundleDescriptor__WindowingStrategiesEntry *strategy =
         tb_proto_map_entry(descriptor->windowing_strategies, descriptor->n_windowing_strategies,
                            collection->value->windowing_strategy_id);
     if (!strategy || !strategy->value)
-        return tb_error_set(err, TB_INVALID, "the descriptor lacks the windowing of '%s'",
-                            edge->id);
+        return tb_error_set(err, TB_INVALID, "the descriptor lacks the windowing of '%s'", id);
 
     out->strategy = strategy->value;
-    TB_TRY(tb_stage_coder(op->stage, collection->value->coder_id, &out->element, err));
+    TB_TRY(tb_stage_coder(stage, collection->value->coder_id, &out->element, err));
     if (!is_windowed(out->element))
-        return tb_stage_coder(op->stage, out->strategy->window_coder_id, &out->window, err);
+        return tb_stage_coder(stage, out->strategy->window_coder_id, &out->window, err);
     out->window = out->element->components[1];
     out->element = out->element->components[0];
     return TB_OK;

@@ -29,7 +29,16 @@ bool tb_operator_is_bounded(const tb_operator *op);
 TB_MUST_CHECK tb_status tb_operator_encoding(const tb_operator *op, const char *input_tag,
                                              tb_encoding *out, tb_error *err);
 
-/* The same for the main input, whose elements must be KVs, with the coder of their keys. */
+/* The same for a collection, by its id. */
+TB_MUST_CHECK tb_status tb_stage_encoding(tb_stage *stage, const char *id, tb_encoding *out,
+                                          tb_error *err);
+
+/* Finds the transform that has an input with this tag, which is unique in the pipeline. */
+TB_MUST_CHECK tb_status tb_stage_find_input(const tb_stage *stage, const char *tag,
+                                            const char **transform_id, const char **collection_id,
+                                            tb_error *err);
+
+/* The encoding of the main input, whose elements must be KVs, with the coder of their keys. */
 TB_MUST_CHECK tb_status tb_operator_key_encoding(const tb_operator *op, tb_encoding *out,
                                                  tb_error *err);
 

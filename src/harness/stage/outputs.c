@@ -5,6 +5,7 @@
 #include "descriptor.h"
 #include "edge_types.h"
 #include "iterable.h"
+#include "placeholders.h"
 #include "shape.h"
 #include "tracker.h"
 
@@ -25,6 +26,7 @@ struct tb_output {
     bool has_iterables;
     blob_field *blob_fields; /* NULL unless it is a row or KV of scalars. */
     uint32_t blob_count;
+    tb_placeholders *placeholders; /* NULL unless a pruned field must have a value. */
     size_t count;
     tb_arena copies;
     tb_value values[TB_BATCH_ROWS];
@@ -80,11 +82,14 @@ tb_status tb_outputs_init(tb_step *step, tb_error *err)
     return TB_OK;
 }
 
-tb_status tb_outputs_offer(const tb_step *step, tb_error *err)
+tb_status tb_outputs_offer(tb_step *step, tb_error *err)
 {
     for (uint32_t i = 0; i < step->leaf->output_count; i++)
         TB_TRY(tb_edge_offer(step->outputs[i].edge, step->outputs[i].type, err));
-    return TB_OK;
+    return step->leaf->output_count
+               ? tb_placeholders_new(step->leaf, step->outputs[0].edge, &step->scope.arena,
+                                     &step->outputs[0].placeholders, err)
+               : TB_OK;
 }
 
 void tb_outputs_deinit(tb_step *step)
@@ -97,8 +102,9 @@ static tb_status deliver(tb_step *step, tb_output *output, const tb_batch *batch
 {
     if (step->stage->failure != TB_OK)
         return tb_step_fail(step, step->stage->failure, err);
-    tb_status status = tb_stage_is_cancelled(step->stage)
-                           ? tb_error_cancelled(err)
+    tb_status status = tb_stage_is_cancelled(step->stage) ? tb_error_cancelled(err)
+                       : output->placeholders
+                           ? tb_placeholders_deliver(output->placeholders, output->edge, batch, err)
                            : tb_edge_deliver(output->edge, batch, err);
     if (status != TB_OK)
         return tb_step_fail(step, status, err);
@@ -276,5 +282,6 @@ bool tb_outputs_field_is_read(tb_context *ctx, uint32_t index, uint32_t field)
 {
     const tb_step *step = tb_step_of(ctx);
     return !step->outputs || index >= ctx->output_count ||
-           tb_edge_reads_field(step->outputs[index].edge, field);
+           (!tb_leaf_drops_field(step->leaf, index, field) &&
+            tb_edge_reads_field(step->outputs[index].edge, field));
 }

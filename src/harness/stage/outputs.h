@@ -6,7 +6,7 @@
 
 TB_MUST_CHECK tb_status tb_outputs_init(tb_step *step, tb_error *err);
 /* Offers each output's type to its edge. */
-TB_MUST_CHECK tb_status tb_outputs_offer(const tb_step *step, tb_error *err);
+TB_MUST_CHECK tb_status tb_outputs_offer(tb_step *step, tb_error *err);
 void tb_outputs_deinit(tb_step *step);
 
 /* Delivers what was gathered, in the context's window and pane. Call it before those change, and

@@ -16,7 +16,8 @@ enum {
 };
 
 typedef struct side {
-    char tag[32];
+    const char *transform_id; /* Of the step that holds it. */
+    char tag[48];
     const tb_coder *window_coder;
     const tb_coder *key_coder; /* NULL unless a multimap. */
     const tb_coder *value_coder;
@@ -36,12 +37,25 @@ struct tb_side_inputs {
     side sides[];
 };
 
+static tb_status locate_side(tb_step *step, uint32_t index, tb_encoding *encoding, tb_error *err)
+{
+    side *input = &step->side_inputs->sides[index];
+    const char *hoisted_tag = step->leaf->sides[index].hoisted_tag, *collection_id;
+    if (!*hoisted_tag) {
+        input->transform_id = step->op->id;
+        snprintf(input->tag, sizeof input->tag, TB_SIDE_INPUT_TAG, index);
+        return tb_operator_encoding(step->op, input->tag, encoding, err);
+    }
+    snprintf(input->tag, sizeof input->tag, "%s", hoisted_tag);
+    TB_TRY(tb_stage_find_input(step->stage, input->tag, &input->transform_id, &collection_id, err));
+    return tb_stage_encoding(step->stage, collection_id, encoding, err);
+}
+
 static tb_status init_side(tb_step *step, uint32_t index, tb_error *err)
 {
     side *input = &step->side_inputs->sides[index];
-    snprintf(input->tag, sizeof input->tag, TB_SIDE_INPUT_TAG, index);
     tb_encoding encoding;
-    TB_TRY(tb_operator_encoding(step->op, input->tag, &encoding, err));
+    TB_TRY(locate_side(step, index, &encoding, err));
     TB_TRY(tb_expect_type(&encoding.element->type, &step->leaf->sides[index].type, err));
     input->window_coder = encoding.window;
     input->value_coder = encoding.element;
@@ -105,7 +119,7 @@ static ProtobufCBinaryData pack_state_key(tb_step *step, side *input, tb_bytes w
     Beam__StateKey state_key = BEAM__STATE_KEY__INIT;
     Beam__StateKey__IterableSideInput iterable = BEAM__STATE_KEY__ITERABLE_SIDE_INPUT__INIT;
     Beam__StateKey__MultimapSideInput multimap = BEAM__STATE_KEY__MULTIMAP_SIDE_INPUT__INIT;
-    iterable.transform_id = multimap.transform_id = (char *)step->op->id;
+    iterable.transform_id = multimap.transform_id = (char *)input->transform_id;
     iterable.side_input_id = multimap.side_input_id = input->tag;
     iterable.window = multimap.window = tb_proto_data(window);
     multimap.key = tb_proto_data(key);

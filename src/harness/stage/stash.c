@@ -5,17 +5,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <fcntl.h>
-
-static const char *tb_temporary_folder(void)
-{
-    return getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
-}
-
-static int tb_nameless_file_open(const char *folder)
-{
-    return open(folder, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
-}
+#include "util/nameless_file.h"
 
 /* Only processes of one machine read it, so the numbers are in its byte order. */
 typedef struct extent {

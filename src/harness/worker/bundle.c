@@ -254,7 +254,7 @@ tb_status tb_bundle_run(tb_session *session, const char *instruction_id, const c
     bundle self = {.relay = {session, instruction_id},
                    .descriptor_id = descriptor_id,
                    .dispatching = PTHREAD_MUTEX_INITIALIZER,
-                   .dispatcher = {session->data.inbox, instruction_id},
+                   .dispatcher = {session->data.inbox, instruction_id, session->stash},
                    .lane_count = 1,
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .first.bundle = &self,

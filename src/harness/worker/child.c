@@ -63,8 +63,8 @@ static char **command_line(const tb_plugin_set *plugins, const tb_executor_socke
     char *flag = tb_arena_alloc(arena, FLAG_BYTES);
     if (!words || !flag)
         return NULL;
-    snprintf(flag, FLAG_BYTES, "--" TB_EXECUTOR_FLAG "=%d,%d,%d", sockets->bundles,
-             sockets->queries, sockets->crash_report);
+    snprintf(flag, FLAG_BYTES, "--" TB_EXECUTOR_FLAG "=%d,%d,%d,%d", sockets->bundles,
+             sockets->queries, sockets->crash_report, sockets->stash);
     char **word = words;
     *word++ = program_invocation_name;
     *word++ = "worker";
@@ -95,6 +95,7 @@ static int start_process(const tb_plugin_set *plugins, const tb_executor_sockets
     posix_spawn_file_actions_init(&actions);
     bool failed = !words || pass_on(&actions, sockets->bundles) ||
                   pass_on(&actions, sockets->queries) || pass_on(&actions, sockets->crash_report) ||
+                  pass_on(&actions, sockets->stash) ||
                   posix_spawn_file_actions_addopen(&actions, 0, "/dev/null", O_RDONLY, 0) ||
                   posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     for (size_t i = 0; i < plugins->count; i++)
@@ -122,7 +123,8 @@ static void close_if_open(int fd)
         close(fd);
 }
 
-tb_status tb_child_spawn(const tb_plugin_set *plugins, tb_child **out, tb_error *err)
+tb_status tb_child_spawn(const tb_plugin_set *plugins, const tb_stash_file *stash, tb_child **out,
+                         tb_error *err)
 {
     *out = NULL;
     tb_child *child = malloc(sizeof *child);
@@ -134,7 +136,7 @@ tb_status tb_child_spawn(const tb_plugin_set *plugins, tb_child **out, tb_error 
                         .crash_report_fd = -1,
                         .querying = PTHREAD_MUTEX_INITIALIZER,
                         .reaping = PTHREAD_MUTEX_INITIALIZER};
-    tb_executor_sockets theirs = {-1, -1, -1};
+    tb_executor_sockets theirs = {-1, -1, -1, stash ? stash->fd : -1};
     bool opened = open_pair(SOCK_STREAM, &child->bundles.fd, &theirs.bundles) &&
                   open_pair(SOCK_STREAM, &child->queries.fd, &theirs.queries) &&
                   open_pair(SOCK_SEQPACKET, &child->crash_report_fd, &theirs.crash_report);

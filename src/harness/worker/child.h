@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "stage/stash.h"
 #include "worker/link.h"
 #include "worker/plugin_set.h"
 #include "worker/state_channel.h"
@@ -35,7 +36,8 @@ typedef struct tb_child {
     tb_error death;
 } tb_child;
 
-TB_MUST_CHECK tb_status tb_child_spawn(const tb_plugin_set *plugins, tb_child **out, tb_error *err);
+TB_MUST_CHECK tb_status tb_child_spawn(const tb_plugin_set *plugins, const tb_stash_file *stash,
+                                       tb_child **out, tb_error *err);
 
 tb_child *tb_child_retain(tb_child *child);
 /* The last release hangs up, and waits for the process to end. Accepts NULL. */

@@ -82,7 +82,10 @@ static bool skip_element(tb_dispatcher *dispatcher, tb_bytes *in, double *work)
         tb_coder_decode(dispatcher->coder->components[0], &after, &dispatcher->scratch, &element,
                         &ignored) != TB_OK)
         return false;
-    *work += (double)(in->size - after.size);
+    tb_bytes encoded = tb_bytes_of(in->data, in->size - after.size);
+    *work += (double)encoded.size;
+    if (dispatcher->stash)
+        *work += (double)tb_stash_file_referred_bytes(dispatcher->stash, encoded);
     if (dispatcher->has_restrictions && !element.is_null && !element.items[1].is_null)
         *work += element.items[1].f64;
     *in = after;

@@ -1,19 +1,22 @@
 /* Cuts a bundle's input into portions of whole elements, so that several executors can share it.
  * One thread uses a dispatcher at a time.
  *
- * Work is measured in bytes of input, plus the size of each restriction that a read is given. */
+ * Work is measured in bytes of input, plus the stashed bytes that they refer to, and the size of
+ * each restriction that a read is given. */
 #ifndef TB_WORKER_DISPATCHER_H
 #define TB_WORKER_DISPATCHER_H
 
 #include "data/coder.h"
+#include "stage/stash.h"
 #include "worker/descriptors.h"
 #include "worker/inbox.h"
 #include "worker/timed_flush.h"
 
-/* Set the first two members, and zero the rest. It then passes each part on as it comes. */
+/* Set the first three members, and zero the rest. It then passes each part on as it comes. */
 typedef struct tb_dispatcher {
     tb_inbox *inbox;
     const char *instruction_id;
+    const tb_stash_file *stash; /* May be NULL. */
 
     const tb_coder *coder; /* NULL unless it cuts portions. */
     bool has_restrictions;

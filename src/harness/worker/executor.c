@@ -269,6 +269,9 @@ tb_status tb_executor_run(const tb_executor_sockets *sockets, const tb_registry 
                      .queries.fd = sockets->queries,
                      .lock = PTHREAD_MUTEX_INITIALIZER};
     self.runner = tb_upcalls_runner(&self.upcalls);
+    tb_stash_file stash;
+    if (sockets->stash >= 0 && tb_stash_file_attach(sockets->stash, &stash))
+        self.runner.stash = &stash;
     pthread_t query_thread;
     int failure = pthread_create(&query_thread, NULL, answer_queries, &self);
     if (failure)
@@ -295,7 +298,8 @@ static void close_after_fork(void)
     close(attached.bundles);
     close(attached.queries);
     close(attached.crash_report);
-    attached = (tb_executor_sockets){-1, -1, -1};
+    close(attached.stash);
+    attached = (tb_executor_sockets){-1, -1, -1, -1};
 }
 
 /* Ends the process after its worker has gone, however stuck a plugin is. */
@@ -311,7 +315,9 @@ static void *watch_worker(void *unused)
 
 tb_status tb_executor_attach(const char *sockets, tb_executor_sockets *out, tb_error *err)
 {
-    if (sscanf(sockets, "%d,%d,%d", &out->bundles, &out->queries, &out->crash_report) != 3 ||
+    if (sscanf(sockets, "%d,%d,%d,%d", &out->bundles, &out->queries, &out->crash_report,
+               &out->stash) != 4 ||
+        (out->stash >= 0 && fcntl(out->stash, F_SETFD, FD_CLOEXEC) != 0) ||
         fcntl(out->bundles, F_SETFD, FD_CLOEXEC) != 0 ||
         fcntl(out->queries, F_SETFD, FD_CLOEXEC) != 0 ||
         fcntl(out->crash_report, F_SETFD, FD_CLOEXEC) != 0)

@@ -5,7 +5,7 @@
 
 #include "plugin/registry.h"
 
-/* The flag that carries an executor's sockets, as "BUNDLES,QUERIES,CRASH_REPORT". */
+/* The flag that carries an executor's sockets, as "BUNDLES,QUERIES,CRASH_REPORT,STASH". */
 #define TB_EXECUTOR_FLAG "executor"
 /* Repeatable: a plugin that came with the job, and one of this machine's. */
 #define TB_EXECUTOR_SHIPPED_FLAG "executor-shipped-plugin"
@@ -15,6 +15,7 @@ typedef struct tb_executor_sockets {
     int bundles;
     int queries;
     int crash_report;
+    int stash; /* A file, or -1. */
 } tb_executor_sockets;
 
 /* Reads the flag's value. From here on the process reports its own crash, and ends soon after its

@@ -104,7 +104,8 @@ tb_status tb_executor_pool_acquire(tb_executor_pool *pool, const char *instructi
     if (!entry)
         return tb_error_nomem(err);
     entry->child = take_idle(pool, descriptor_id);
-    tb_status status = entry->child ? TB_OK : tb_child_spawn(pool->plugins, &entry->child, err);
+    tb_status status =
+        entry->child ? TB_OK : tb_child_spawn(pool->plugins, pool->stash, &entry->child, err);
 
     pthread_mutex_lock(&pool->lock);
     if (status == TB_OK && pool->is_closed)

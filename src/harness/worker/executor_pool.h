@@ -8,6 +8,7 @@
 
 typedef struct tb_executor_pool {
     const tb_plugin_set *plugins;
+    const tb_stash_file *stash; /* May be NULL. Set it before any executor is lent. */
     pthread_mutex_t lock;
     struct tb_pool_entry *busy;
     struct tb_pool_entry *idle;        /* Most recently used first. */

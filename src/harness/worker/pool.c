@@ -78,7 +78,8 @@ static tb_status add_member(tb_pool *pool, const Beam__StartWorkerRequest *reque
                                .control_endpoint = url_of(request->control_endpoint),
                                .logging_endpoint = url_of(request->logging_endpoint),
                                .artifact_endpoint = url_of(request->artifact_endpoint),
-                               .registry = pool->config.registry};
+                               .registry = pool->config.registry,
+                               .is_in_pool = true};
     tb_worker *worker;
     TB_TRY(tb_worker_open(&config, &worker, err));
 

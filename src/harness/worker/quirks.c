@@ -45,6 +45,9 @@ tb_quirks tb_quirks_of(const Beam__ProvisionInfo *info)
          * reads them. The Java runners stop a worker that has been idle. */
         .workers_last_for_job = is_fn_api_runner || is_prism,
 
+        /* It has one worker for an environment, so all steps of a transform share its stash. */
+        .starts_one_worker = is_prism,
+
         /* Those that do not ask for short ids need each metric described in full. */
         .wants_short_ids = has_capability(info, "beam:protocol:monitoring_info_short_ids:v1"),
     };

@@ -14,6 +14,7 @@ typedef struct tb_quirks {
     bool splits_only_stalled_bundles;
     bool shares_one_watermark;
     bool workers_last_for_job;
+    bool starts_one_worker;
     bool wants_short_ids;
 } tb_quirks;
 

@@ -5,6 +5,7 @@
 #include "worker/data_channels.h"
 #include "worker/descriptors.h"
 #include "worker/executor_pool.h"
+#include "worker/job_stashes.h"
 #include "worker/log_channel.h"
 #include "worker/provision.h"
 #include "worker/short_ids.h"
@@ -13,6 +14,7 @@
 
 typedef struct tb_session {
     tb_provision provision;
+    const tb_stash_file *stash; /* May be NULL. */
     tb_rpc_channel *control_channel;
     tb_rpc_call *control;
     tb_descriptors descriptors;

@@ -28,6 +28,8 @@ static tb_status open_session(tb_session *session, const tb_worker_config *confi
     tb_tasks_init(&session->instructions);
     tb_executor_pool_init(&session->executors, &session->provision.plugins);
     TB_TRY(tb_provision_init(&session->provision, config, err));
+    session->stash = session->executors.stash =
+        tb_job_stash_acquire(&session->provision, config->is_in_pool);
     if (session->provision.quirks.may_drop_input)
         tb_flush_watch_init(&session->flush_watch, session->provision.control_endpoint);
     session->log.address = session->provision.logging_endpoint;
@@ -101,6 +103,7 @@ void tb_worker_close(tb_worker *worker)
     tb_descriptors_deinit(&session->descriptors);
     tb_rpc_call_free(session->control);
     tb_rpc_channel_close(session->control_channel);
+    tb_job_stash_release(session->stash);
     tb_provision_deinit(&session->provision);
     free(worker);
 }

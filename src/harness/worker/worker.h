@@ -16,6 +16,7 @@ typedef struct tb_worker_config {
     const char *artifact_endpoint;
     const tb_registry *registry; /* Executors load its plugin files too. */
     const char *failure; /* If not NULL, why no bundle can run; the registry is then unused. */
+    bool is_in_pool;     /* The job's other workers are then in this process too. */
 } tb_worker_config;
 
 /* Fails only if the runner cannot be reached. Any other fault, such as a plugin that does not

@@ -21,7 +21,7 @@ def test_a_job_made_of_saved_expansions_runs(runner, release, tmp_path, upgrades
 
     def saved(name):
         file = shutil.copy(release / "expansions" / f"{name}.pb", tmp_path)
-        if upgrades:
+        if upgrades or name == "join":  # Its steps have been replaced.
             cli("upgrade", file)
         return tiebeam.Precompiled(file)
 

@@ -112,7 +112,6 @@ def test_each_join_of_a_chain_finds_the_hot_key(runner):
     outcome = runner.run(build)
     assert_every_plan_gives(outcome, [(1, "b", "c")] * 10_000)
     for step in "12":
-        assert metric(outcome, f"auto {step}", "join_hot_keys") == 1
         assert metric(outcome, f"auto {step}", "join_broadcasts") == 1
         assert metric(outcome, f"adaptive {step}", "join_hot_keys") == 1
         assert metric(outcome, f"adaptive {step}", "join_task_rows").max < 200

@@ -6,8 +6,9 @@ from typing import Any
 
 from apache_beam.portability import common_urns
 from apache_beam.portability.api import beam_runner_api_pb2
-from apache_beam.runners.portability.fn_api_runner import execution, worker_handlers
+from apache_beam.runners.portability.fn_api_runner import execution, fn_runner, worker_handlers
 from apache_beam.runners.worker import data_plane
+from apache_beam.utils.timestamp import MAX_TIMESTAMP, MIN_TIMESTAMP
 
 from tiebeam.large_inputs import PIECE_BYTES, PiecewiseStream, drained_if_abandoned
 from tiebeam.lost_workers import Watch
@@ -66,7 +67,30 @@ def _store_side_inputs_once() -> None:
     execution.FnApiRunnerExecutionContext.commit_side_inputs_to_state = commit_and_forget
 
 
+def _end_flattens_with_their_producers() -> None:
+    """The runner takes a stage that feeds a Flatten for unfinished until every other reader of its
+    input has run too. If one of those waits for a side input made from the Flatten, none ever does.
+    """
+    execute = fn_runner.FnApiRunner._execute_bundle
+
+    def execute_and_mark(runner: Any, context: Any, bundle: Any, *args: Any) -> Any:
+        stage = context.watermark_manager.get_stage_node(bundle.stage.name)
+        flattens = {out: out._produced_watermark for out in stage.outputs if len(out.producers) > 1}
+        for output in flattens:
+            output.set_produced_watermark(MIN_TIMESTAMP)
+        result = execute(runner, context, bundle, *args)
+        # The runner raises that watermark once the stage has no residual or timer left.
+        for output, before in flattens.items():
+            if output._produced_watermark == MAX_TIMESTAMP:
+                stage.output_watermark = lambda: MAX_TIMESTAMP
+            output.set_produced_watermark(max(before, output._produced_watermark))
+        return result
+
+    fn_runner.FnApiRunner._execute_bundle = execute_and_mark
+
+
 def apply() -> None:
+    _end_flattens_with_their_producers()
     _stop_timed_flush()
     _store_side_inputs_once()
     worker_handlers.FNAPI_RUNNER_CAPABILITIES |= {PATCHED_RUNNER_URN}

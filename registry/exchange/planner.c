@@ -1,12 +1,13 @@
-#include "join/planner.h"
+#include "exchange/planner.h"
 
 #include <inttypes.h>
 
-#include "join/task.h"
+#include "exchange/key_table.h"
 
 enum {
     LISTED_HOT_KEYS = 8,
-    MIN_BUCKETS_PER_TASK = 4
+    MIN_BUCKETS_PER_TASK = 4,
+    FREE_COPY_BYTES = 1 << 20
 };
 
 /* A bucket that has rows. Its weights are row counts, raised where the rows are unusually wide. */
@@ -17,9 +18,9 @@ typedef struct bucket {
 } bucket;
 
 typedef struct planner {
-    const tb_join_layout *layout;
-    const tb_join_tally *tallies;
-    tb_join_plan *plan;
+    const tb_exchange_spec *spec;
+    const tb_bucket_sizes *sizes;
+    tb_exchange_plan *plan;
     tb_block_size totals[2];
     bucket *buckets;
     size_t bucket_count;
@@ -36,23 +37,22 @@ static uint64_t clamp(uint64_t number, uint64_t least, uint64_t most)
     return number < least ? least : number > most ? most : number;
 }
 
-static uint32_t carried_fields(const planner *p, int side)
-{
-    const tb_join_side *own = &p->layout->sides[side];
-    return own->keys_only ? (uint32_t)p->layout->key_count : own->row.field_count;
-}
-
 /* Before compression: 8 bytes a field, and what the fields point to. */
 static uint64_t plain_bytes(const planner *p, int side, tb_block_size size)
 {
-    return size.rows * carried_fields(p, side) * 8 + size.heap_bytes;
+    return size.rows * p->spec->sides[side].carried_count * 8 + size.heap_bytes;
+}
+
+static uint64_t side_bytes(const planner *p, int side)
+{
+    return plain_bytes(p, side, p->totals[side]);
 }
 
 static uint64_t weigh(const planner *p, int side, tb_block_size size)
 {
     if (!size.rows)
         return 0;
-    uint64_t usual_row_bytes = plain_bytes(p, side, p->totals[side]) / p->totals[side].rows;
+    uint64_t usual_row_bytes = side_bytes(p, side) / p->totals[side].rows;
     uint64_t by_bytes = plain_bytes(p, side, size) / (2 * usual_row_bytes);
     return by_bytes > size.rows ? by_bytes : size.rows;
 }
@@ -84,12 +84,12 @@ static void gather_buckets(planner *p)
     uint32_t count = p->plan->key_buckets + 2;
     for (uint32_t i = 0; i < count; i++) {
         for (int side = 0; side < 2; side++) {
-            p->totals[side].rows += p->tallies[i].sides[side].rows;
-            p->totals[side].heap_bytes += p->tallies[i].sides[side].heap_bytes;
+            p->totals[side].rows += p->sizes[i].sides[side].rows;
+            p->totals[side].heap_bytes += p->sizes[i].sides[side].heap_bytes;
         }
     }
     for (uint32_t i = 0; i < count; i++) {
-        const tb_block_size *sides = p->tallies[i].sides;
+        const tb_block_size *sides = p->sizes[i].sides;
         if (sides[TB_LEFT].rows || sides[TB_RIGHT].rows)
             p->buckets[p->bucket_count++] = (bucket){
                 i, {weigh(p, TB_LEFT, sides[TB_LEFT]), weigh(p, TB_RIGHT, sides[TB_RIGHT])}};
@@ -101,9 +101,9 @@ static void gather_buckets(planner *p)
 }
 
 /* The grid with the fewest tasks, each of which gets no more than `target`. */
-static tb_join_grid smallest_grid(uint64_t left, uint64_t right, uint64_t target)
+static tb_grid smallest_grid(uint64_t left, uint64_t right, uint64_t target)
 {
-    tb_join_grid best = {.pieces = {UINT16_MAX, UINT16_MAX}, .is_hot = true};
+    tb_grid best = {.pieces = {UINT16_MAX, UINT16_MAX}, .is_hot = true};
     uint64_t most = clamp(2 * right / target + 2, 1, UINT16_MAX);
     for (uint64_t columns = right / target + 1; columns <= most; columns++) {
         uint64_t room = target - right / columns;
@@ -116,7 +116,7 @@ static tb_join_grid smallest_grid(uint64_t left, uint64_t right, uint64_t target
     return best;
 }
 
-static uint64_t grid_size(const tb_join_grid *grid)
+static uint64_t grid_size(const tb_grid *grid)
 {
     return (uint64_t)grid->pieces[TB_LEFT] * grid->pieces[TB_RIGHT];
 }
@@ -133,13 +133,14 @@ static task_counts shape_grids(planner *p, uint64_t target)
     uint64_t shared_load = 0;
     for (size_t i = 0; i < p->bucket_count; i++) {
         bucket *next = &p->buckets[i];
-        tb_join_grid *grid = &p->plan->grids[next->number];
+        tb_grid *grid = &p->plan->grids[next->number];
         uint64_t left = next->weights[TB_LEFT];
         uint64_t right = next->weights[TB_RIGHT];
-        *grid = (tb_join_grid){.pieces = {1, 1}};
-        if ((double)(left + right) > p->layout->options->skew_factor * (double)target) {
-            /* A hot bucket sends each witness once, which leaves about as many as any other has. */
-            if (p->layout->sides[TB_RIGHT].keys_only)
+        *grid = (tb_grid){.pieces = {1, 1}};
+        if ((double)(left + right) > p->spec->settings.skew_factor * (double)target) {
+            /* A hot bucket sends each bare key once, which leaves about as many as any other has.
+             */
+            if (p->spec->sides[TB_RIGHT].keys_only)
                 right = clamp(p->typical_right_weight + 1, 0, clamp(right, 0, target / 4));
             *grid = smallest_grid(left, right, target);
         }
@@ -153,7 +154,7 @@ static task_counts shape_grids(planner *p, uint64_t target)
 /* The lightest tasks of which no more than `task_goal` are needed. */
 static uint64_t find_target(planner *p, uint64_t task_goal)
 {
-    uint64_t low = (uint64_t)p->layout->options->min_task_rows;
+    uint64_t low = (uint64_t)p->spec->settings.min_task_rows;
     uint64_t high = 0;
     for (size_t i = 0; i < p->bucket_count; i++)
         high += p->buckets[i].weights[TB_LEFT] + p->buckets[i].weights[TB_RIGHT];
@@ -196,7 +197,7 @@ static tb_status assign_tasks(planner *p, task_counts counts, tb_error *err)
         heap[i].number = i;
     uint32_t next_task = (uint32_t)counts.shared;
     for (size_t i = 0; i < p->bucket_count; i++) {
-        tb_join_grid *grid = &p->plan->grids[p->buckets[i].number];
+        tb_grid *grid = &p->plan->grids[p->buckets[i].number];
         if (p->buckets[i].load) {
             grid->first_task = heap[0].number;
             heap[0].load += p->buckets[i].load;
@@ -213,37 +214,48 @@ static tb_status assign_tasks(planner *p, task_counts counts, tb_error *err)
 
 static uint64_t task_goal(const planner *p)
 {
-    const tb_join_options *options = p->layout->options;
-    if (options->num_partitions.present)
-        return (uint64_t)options->num_partitions.value;
-    uint64_t bytes =
-        plain_bytes(p, TB_LEFT, p->totals[TB_LEFT]) + plain_bytes(p, TB_RIGHT, p->totals[TB_RIGHT]);
-    return clamp(bytes / (uint64_t)options->target_task_bytes, TB_JOIN_DEFAULT_PARTITIONS,
+    const tb_exchange_settings *settings = &p->spec->settings;
+    if (settings->num_partitions.present)
+        return (uint64_t)settings->num_partitions.value;
+    uint64_t bytes = side_bytes(p, TB_LEFT) + side_bytes(p, TB_RIGHT);
+    return clamp(bytes / (uint64_t)settings->target_task_bytes, TB_DEFAULT_PARTITIONS,
                  p->plan->key_buckets / MIN_BUCKETS_PER_TASK);
 }
 
-static int choose_broadcast(const planner *p)
+bool tb_may_broadcast(const tb_exchange_spec *spec, uint32_t field_count, tb_block_size size)
 {
-    const tb_join_options *options = p->layout->options;
-    bool right_is_smaller = plain_bytes(p, TB_RIGHT, p->totals[TB_RIGHT]) <=
-                            plain_bytes(p, TB_LEFT, p->totals[TB_LEFT]);
-    /* Broadcasting the left side of a semi or anti join would spare no shuffle. */
-    int side = right_is_smaller || p->layout->sides[TB_RIGHT].keys_only ? TB_RIGHT : TB_LEFT;
-    if (options->strategy == TB_STRATEGY_BROADCAST)
-        return side;
+    uint64_t threshold = (uint64_t)spec->settings.broadcast_threshold_bytes;
+    tb_key_table_shape shape = {field_count, spec->integer_key};
+    return threshold && size.rows * field_count * 8 + size.heap_bytes <= threshold &&
+           tb_key_table_estimate(shape, size) <=
+               tb_key_table_budget((uint64_t)spec->settings.memory_limit_bytes);
+}
 
-    uint64_t threshold = (uint64_t)options->broadcast_threshold_bytes;
-    tb_join_shape shape = {carried_fields(p, side), p->layout->integer_key};
-    bool is_small = threshold && plain_bytes(p, side, p->totals[side]) <= threshold;
-    bool fits = tb_join_table_estimate(shape, p->totals[side]) <=
-                tb_join_table_budget((uint64_t)options->memory_limit_bytes);
-    return is_small && fits ? side : TB_NO_SIDE;
+/* Copying a side to every task spares the other from being cut up again. That side's matches cannot
+ * be tracked, and its copies should not outweigh the other side. */
+static int choose_broadcast(const planner *p, uint32_t *task_count)
+{
+    const tb_exchange_settings *settings = &p->spec->settings;
+    int side =
+        side_bytes(p, TB_RIGHT) <= side_bytes(p, TB_LEFT) || p->spec->sides[TB_RIGHT].keys_only
+            ? TB_RIGHT
+            : TB_LEFT;
+    if (tb_side_tracks_matches(&p->spec->sides[side]))
+        return TB_NO_SIDE;
+    uint64_t bytes = side_bytes(p, side);
+    uint64_t copies = clamp(side_bytes(p, !side), FREE_COPY_BYTES, UINT64_MAX) / (bytes + 1);
+    uint64_t wanted = clamp(p->plan->task_count, 1, p->spec->route_tasks);
+    *task_count = (uint32_t)clamp(copies, 1, wanted ? wanted : 1);
+    bool is_worthwhile =
+        copies >= wanted &&
+        tb_may_broadcast(p->spec, p->spec->sides[side].carried_count, p->totals[side]);
+    return settings->strategy == TB_STRATEGY_BROADCAST || is_worthwhile ? side : TB_NO_SIDE;
 }
 
 static double percent(const planner *p, int side, uint32_t number)
 {
     uint64_t total = p->totals[side].rows;
-    return total ? 100.0 * (double)p->tallies[number].sides[side].rows / (double)total : 0;
+    return total ? 100.0 * (double)p->sizes[number].sides[side].rows / (double)total : 0;
 }
 
 static uint32_t list_hot_keys(const planner *p, bool with_grids, tb_buffer *out)
@@ -251,7 +263,7 @@ static uint32_t list_hot_keys(const planner *p, bool with_grids, tb_buffer *out)
     uint32_t count = 0;
     for (size_t i = 0; i < p->bucket_count; i++) {
         uint32_t number = p->buckets[i].number;
-        const tb_join_grid *grid = &p->plan->grids[number];
+        const tb_grid *grid = &p->plan->grids[number];
         if (!grid->is_hot || number >= p->plan->key_buckets || ++count > LISTED_HOT_KEYS)
             continue;
         tb_buffer_printf(out, "%s%.1f%% of left and %.1f%% of right",
@@ -268,43 +280,33 @@ static uint32_t list_hot_keys(const planner *p, bool with_grids, tb_buffer *out)
 static void describe(const planner *p, int broadcast_side, tb_buffer *out)
 {
     if (broadcast_side == TB_NO_SIDE)
-        tb_buffer_printf(out, "join plan: shuffle into %" PRIu32 " tasks", p->plan->task_count);
+        tb_buffer_printf(out, "%s plan: shuffle into %" PRIu32 " tasks", p->spec->name,
+                         p->plan->task_count);
     else
-        tb_buffer_printf(out, "join plan: broadcast %s", tb_join_side_name(broadcast_side));
+        tb_buffer_printf(out, "%s plan: broadcast %s", p->spec->name, tb_side_name(broadcast_side));
     for (int side = 0; side < 2; side++)
-        tb_buffer_printf(out, "; %s has %" PRIu64 " rows, %" PRIu64 " bytes",
-                         tb_join_side_name(side), p->totals[side].rows,
-                         plain_bytes(p, side, p->totals[side]));
+        tb_buffer_printf(out, "; %s has %" PRIu64 " rows, %" PRIu64 " bytes", tb_side_name(side),
+                         p->totals[side].rows, side_bytes(p, side));
 }
 
-/* A broadcast side is also shuffled if its rows need verdicts, against the other side's keys. */
-static void plan_broadcast(const planner *p, int side)
+tb_status tb_exchange_plan_choose(tb_exchange_plan *plan, const tb_exchange_spec *spec,
+                                  const tb_bucket_sizes *sizes, uint32_t *hot_keys,
+                                  tb_buffer *summary, tb_error *err)
 {
-    uint64_t least_rows = (uint64_t)p->layout->options->min_task_rows;
-    uint64_t tasks = clamp((p->totals[0].rows + p->totals[1].rows) / least_rows, 1, task_goal(p));
-    if (tb_join_needs_verdict(&p->layout->sides[side]))
-        tb_join_plan_fix(p->plan, p->layout, (uint32_t)tasks);
-    else
-        tb_join_plan_clear(p->plan);
-    p->plan->broadcast_side = side;
-}
-
-tb_status tb_join_plan_choose(tb_join_plan *plan, const tb_join_layout *layout,
-                              const tb_join_tally *tallies, uint32_t *hot_keys, tb_buffer *summary,
-                              tb_error *err)
-{
-    planner p = {layout, tallies, plan, .buckets = calloc(plan->key_buckets + 2, sizeof(bucket))};
+    planner p = {spec, sizes, plan, .buckets = calloc(plan->key_buckets + 2, sizeof(bucket))};
     if (!p.buckets)
         return tb_error_nomem(err);
-    tb_join_plan_clear(plan);
+    tb_exchange_plan_clear(plan);
     gather_buckets(&p);
     tb_status status = assign_tasks(&p, shape_grids(&p, find_target(&p, task_goal(&p))), err);
 
-    int side = choose_broadcast(&p);
+    uint32_t broadcast_tasks;
+    int side = choose_broadcast(&p, &broadcast_tasks);
     describe(&p, side, summary);
     *hot_keys = list_hot_keys(&p, side == TB_NO_SIDE, summary);
+    plan->broadcast_side = side;
     if (side != TB_NO_SIDE)
-        plan_broadcast(&p, side);
+        plan->task_count = broadcast_tasks;
     free(p.buckets);
     return status;
 }

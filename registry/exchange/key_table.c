@@ -1,4 +1,4 @@
-#include "join/table.h"
+#include "exchange/key_table.h"
 
 #include "common/pages.h"
 
@@ -8,23 +8,23 @@ enum {
     TYPICAL_KEY_BYTES = 24
 };
 
-static size_t entry_size(tb_join_shape shape)
+static size_t entry_size(tb_key_table_shape shape)
 {
-    return sizeof(tb_join_entry) + (shape.value_count + !shape.integer_key) * sizeof(tb_value);
+    return sizeof(tb_key_entry) + (shape.value_count + !shape.integer_key) * sizeof(tb_value);
 }
 
-uint64_t tb_join_table_estimate(tb_join_shape shape, tb_block_size size)
+uint64_t tb_key_table_estimate(tb_key_table_shape shape, tb_block_size size)
 {
-    uint64_t row_bytes = entry_size(shape) + SLOTS_PER_ENTRY * sizeof(tb_join_slot) +
+    uint64_t row_bytes = entry_size(shape) + SLOTS_PER_ENTRY * sizeof(tb_key_slot) +
                          (shape.integer_key ? 0 : TYPICAL_KEY_BYTES);
     return size.rows * row_bytes + size.heap_bytes;
 }
 
-tb_status tb_join_table_reset(tb_join_table *table, tb_join_shape shape, tb_block_size expected,
-                              uint64_t budget_bytes, tb_error *err)
+tb_status tb_key_table_reset(tb_key_table *table, tb_key_table_shape shape, tb_block_size expected,
+                             uint64_t budget_bytes, tb_error *err)
 {
-    tb_join_table_deinit(table);
-    uint64_t estimate = tb_join_table_estimate(shape, expected);
+    tb_key_table_deinit(table);
+    uint64_t estimate = tb_key_table_estimate(shape, expected);
     uint64_t capacity = expected.rows;
     if (estimate > budget_bytes && expected.rows)
         capacity = budget_bytes / (estimate / expected.rows);
@@ -44,15 +44,15 @@ tb_status tb_join_table_reset(tb_join_table *table, tb_join_shape shape, tb_bloc
     return TB_OK;
 }
 
-void tb_join_table_deinit(tb_join_table *table)
+void tb_key_table_deinit(tb_key_table *table)
 {
     free(table->entries);
     free(table->slots);
     tb_arena_deinit(&table->heap);
-    *table = (tb_join_table){0};
+    *table = (tb_key_table){0};
 }
 
-uint64_t tb_join_table_bytes(const tb_join_table *table)
+uint64_t tb_key_table_bytes(const tb_key_table *table)
 {
     const tb_arena *heap = &table->heap;
     size_t unused = heap->chunk ? heap->chunk->capacity - heap->used : 0;
@@ -60,18 +60,18 @@ uint64_t tb_join_table_bytes(const tb_join_table *table)
            heap->reserved_bytes - unused;
 }
 
-bool tb_join_table_is_full(const tb_join_table *table)
+bool tb_key_table_is_full(const tb_key_table *table)
 {
     return table->count == table->capacity ||
-           (table->count && tb_join_table_bytes(table) > table->budget_bytes);
+           (table->count && tb_key_table_bytes(table) > table->budget_bytes);
 }
 
-tb_join_entry *tb_join_table_add(tb_join_table *table, tb_join_slot *slot, const tb_join_key *key)
+tb_key_entry *tb_key_table_add(tb_key_table *table, tb_key_slot *slot, const tb_row_key *key)
 {
     uint32_t number = ++table->count;
-    tb_join_entry *entry = (tb_join_entry *)(table->entries + (number - 1) * table->entry_size);
-    tb_join_entry *head = slot ? tb_join_table_entry(table, slot->entry) : NULL;
-    *entry = (tb_join_entry){.hash = key->hash, .is_head = !head};
+    tb_key_entry *entry = (tb_key_entry *)(table->entries + (number - 1) * table->entry_size);
+    tb_key_entry *head = slot ? tb_key_table_entry(table, slot->entry) : NULL;
+    *entry = (tb_key_entry){.hash = key->hash, .is_head = !head};
     if (head) {
         entry->next = head->next;
         head->next = number;
@@ -85,6 +85,6 @@ tb_join_entry *tb_join_table_add(tb_join_table *table, tb_join_slot *slot, const
             return NULL;
         entry->values[table->shape.value_count] = tb_blob(copy, key->bytes.size);
     }
-    *slot = (tb_join_slot){(uint32_t)key->hash, number};
+    *slot = (tb_key_slot){(uint32_t)key->hash, number};
     return entry;
 }

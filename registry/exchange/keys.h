@@ -1,35 +1,34 @@
 /* The keys of a batch of rows, normalised and hashed. Every worker must hash alike, so the hash
  * has no seed. Its low bits choose a bucket of the plan, and its high bits a table's slot. */
-#ifndef TB_JOIN_KEYS_H
-#define TB_JOIN_KEYS_H
+#ifndef TB_EXCHANGE_KEYS_H
+#define TB_EXCHANGE_KEYS_H
 
 #include <tiebeam/context.h>
 
-#include "join/layout.h"
+#include "exchange/spec.h"
 
-typedef struct tb_join_key {
+typedef struct tb_row_key {
     uint64_t hash;
     tb_bytes bytes; /* Empty for an integer key. */
     bool is_null;   /* Some column is, so the key matches nothing. */
-} tb_join_key;
+} tb_row_key;
 
 /* Starts zeroed. */
-typedef struct tb_join_keys {
-    tb_join_key items[TB_BATCH_ROWS];
+typedef struct tb_row_keys {
+    tb_row_key items[TB_BATCH_ROWS];
     tb_buffer bytes;
-} tb_join_keys;
+} tb_row_keys;
 
 /* Takes up to TB_BATCH_ROWS rows. Their keys are valid until the next call. */
-TB_MUST_CHECK tb_status tb_join_keys_read(tb_join_keys *keys, const tb_join_layout *layout,
-                                          int side, const tb_value *rows, size_t count,
-                                          tb_error *err);
+TB_MUST_CHECK tb_status tb_row_keys_read(tb_row_keys *keys, const tb_exchange_spec *spec, int side,
+                                         const tb_value *rows, size_t count, tb_error *err);
 
-void tb_join_keys_deinit(tb_join_keys *keys);
+void tb_row_keys_deinit(tb_row_keys *keys);
 
-uint64_t tb_join_hash_bytes(tb_bytes bytes);
+uint64_t tb_hash_bytes(tb_bytes bytes);
 
 /* SplitMix64's finaliser. It is one-to-one, which integer keys rely on. */
-static inline uint64_t tb_join_hash_integer(uint64_t number)
+static inline uint64_t tb_hash_integer(uint64_t number)
 {
     number = (number ^ (number >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
     number = (number ^ (number >> 27)) * UINT64_C(0x94d049bb133111eb);
@@ -37,7 +36,7 @@ static inline uint64_t tb_join_hash_integer(uint64_t number)
 }
 
 /* How many of `count` rows, from `done` on, make the next batch. */
-static inline size_t tb_join_batch_size(size_t done, size_t count)
+static inline size_t tb_next_batch_size(size_t done, size_t count)
 {
     return count - done < TB_BATCH_ROWS ? count - done : TB_BATCH_ROWS;
 }
