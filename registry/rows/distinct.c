@@ -1,16 +1,19 @@
 /* distinct: an aggregate by the chosen fields, which carries the others of one row along. */
-#include "rows/transforms.h"
+#include <inttypes.h>
 
-typedef struct distinct_options {
-    tb_strings fields;
-} distinct_options;
+#include "rows/aggregate/plan.h"
+
+enum {
+    GROUPING_OPTION_COUNT = 3
+};
 
 static const tb_option option_table[] = {
     {.name = "fields",
      .type = TB_OPT_STRINGS,
-     .offset = offsetof(distinct_options, fields),
+     .offset = offsetof(tb_aggregate_options, fields),
      .doc = "The fields that make rows the same; by default, all. The others come from any one of "
             "those rows."},
+    TB_GROUPING_OPTIONS,
     {0},
 };
 
@@ -77,6 +80,16 @@ static void list_grouping(const tb_type *row, const bool *is_key, settings *list
     tb_buffer_printf(&list->texts, ")) AS rest");
 }
 
+static void list_grouping_options(const tb_aggregate_options *options, settings *list)
+{
+    begin_setting(list, "num_partitions", "");
+    tb_buffer_printf(&list->texts, "%" PRId64, options->num_partitions);
+    begin_setting(list, "memory_limit_bytes", "");
+    tb_buffer_printf(&list->texts, "%" PRId64, options->memory_limit_bytes);
+    if (options->spill_directory)
+        begin_setting(list, "spill_directory", options->spill_directory);
+}
+
 static void list_original_fields(const tb_type *row, const bool *is_key, settings *list)
 {
     for (uint32_t i = 0; i < row->field_count; i++) {
@@ -90,13 +103,14 @@ static void list_original_fields(const tb_type *row, const bool *is_key, setting
 static tb_status expand(tb_graph *graph, tb_error *err)
 {
     TB_TRY(tb_require_rows(graph, err));
-    const distinct_options *options = graph->options;
+    const tb_aggregate_options *options = graph->options;
     const tb_collection *rows = graph->inputs[0];
     const tb_type *row = &rows->type;
     uint32_t *keys;
     TB_TRY(tb_find_fields(graph->host, row, options->fields, &keys, err));
     bool *is_key = tb_alloc(graph->host, row->field_count + 1, sizeof *is_key);
-    settings list = {.items = tb_alloc(graph->host, row->field_count + 1, sizeof *list.items)};
+    settings list = {.items = tb_alloc(graph->host, row->field_count + 1 + GROUPING_OPTION_COUNT,
+                                       sizeof *list.items)};
     if (!is_key || !list.items)
         return tb_error_nomem(err);
     for (size_t i = 0; i < options->fields.count; i++)
@@ -107,6 +121,7 @@ static tb_status expand(tb_graph *graph, tb_error *err)
         begin_setting(&list, "group_by", "*");
     else
         list_grouping(row, is_key, &list);
+    list_grouping_options(options, &list);
     tb_status status = apply(graph, "Group", "tiebeam:aggregate:v1", &list, &rows, err);
     if (status == TB_OK && !whole_rows) {
         list_original_fields(row, is_key, &list);
@@ -122,6 +137,6 @@ const tb_transform tb_distinct_transform = {
     .name = "distinct",
     .doc = "Keeps one of each set of equal rows, in each window.",
     .inputs = tb_single_input,
-    TB_OPTIONS(option_table, distinct_options),
+    TB_OPTIONS(option_table, tb_aggregate_options),
     .expand = expand,
 };

@@ -20,6 +20,9 @@ type AggregateOptions struct {
 
 	// Memory for groups in each bundle, on either side of the shuffle. Default: 134217728.
 	MemoryLimitBytes *int64 `tiebeam:"memory_limit_bytes"`
+
+	// Where workers spill. By default their TMPDIR, or /tmp.
+	SpillDirectory string `tiebeam:"spill_directory"`
 }
 
 // Aggregate is the transform aggregate, returning elements of type T.
@@ -179,6 +182,15 @@ func TryDeltaVacuum[T any](s beam.Scope, options DeltaVacuumOptions, with ...Cal
 type DistinctOptions struct {
 	// The fields that make rows the same; by default, all. The others come from any one of those rows.
 	Fields []string `tiebeam:"fields"`
+
+	// How many tasks can finish groups at once. Default: 64.
+	NumPartitions *int64 `tiebeam:"num_partitions"`
+
+	// Memory for groups in each bundle, on either side of the shuffle. Default: 134217728.
+	MemoryLimitBytes *int64 `tiebeam:"memory_limit_bytes"`
+
+	// Where workers spill. By default their TMPDIR, or /tmp.
+	SpillDirectory string `tiebeam:"spill_directory"`
 }
 
 // Distinct is the transform distinct, returning elements of type T.

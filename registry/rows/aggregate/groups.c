@@ -10,7 +10,7 @@
 enum {
     MIN_CAPACITY = 16,
     MAX_CAPACITY = 1 << 30,
-    /* A table with more groups than this no longer fits in the cache. */
+    /* A table with room for more groups than this no longer fits in the cache. */
     PREFETCH_ABOVE_GROUPS = 8192,
 };
 
@@ -34,6 +34,11 @@ void tb_groups_clear(tb_groups *groups)
 
 void tb_groups_reset(tb_groups *groups)
 {
+    /* Or each of many small uses would pay for emptying the slots of one large one. */
+    if (groups->capacity > 16 * ((size_t)groups->count + MIN_CAPACITY)) {
+        tb_groups_clear(groups);
+        return;
+    }
     if (groups->count)
         memset(groups->slots, 0, (size_t)groups->capacity * 2 * sizeof *groups->slots);
     groups->count = 0;
@@ -47,13 +52,6 @@ size_t tb_groups_bytes(const tb_groups *groups)
            (size_t)groups->capacity * 2 * sizeof *groups->slots + groups->arena.reserved_bytes;
 }
 
-static inline uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
-    return hash ^ hash >> 32;
-}
-
 static uint64_t hash_any(tb_groups *groups, const tb_type *type, const tb_value *value)
 {
     groups->key_bytes.size = 0;
@@ -61,18 +59,18 @@ static uint64_t hash_any(tb_groups *groups, const tb_type *type, const tb_value 
     return XXH3_64bits(groups->key_bytes.data, groups->key_bytes.size);
 }
 
-#define MIX_ALL(word)                                                        \
-    TB_FOR_SELECTED (row, selection) {                                       \
-        const tb_value *value = tb_vector_at(key, row);                      \
-        hashes[row] = mix(hashes[row], value->is_null ? NULL_HASH : (word)); \
+#define MIX_ALL(word)                                                                \
+    TB_FOR_SELECTED (row, selection) {                                               \
+        const tb_value *value = tb_vector_at(key, row);                              \
+        hashes[row] = tb_hash_mix(hashes[row], value->is_null ? NULL_HASH : (word)); \
     }
 
-void tb_groups_hash(tb_groups *groups, const tb_vector *keys, tb_selection selection,
-                    uint64_t *hashes)
+void tb_groups_hash(tb_groups *groups, const tb_vector *keys, uint32_t first_key,
+                    tb_selection selection, uint64_t *hashes)
 {
     TB_FOR_SELECTED (row, selection)
         hashes[row] = ~NULL_HASH;
-    for (uint32_t i = 0; i < groups->key_count; i++) {
+    for (uint32_t i = first_key; i < groups->key_count; i++) {
         const tb_type *type = &groups->keys[i].type;
         tb_vector key = keys[i];
         if (tb_held_as_integer(type->kind))
@@ -163,11 +161,23 @@ prefetch(const tb_groups *groups, tb_selection selection, const uint64_t *hashes
     uint32_t mask = slot_mask(groups);
     TB_FOR_SELECTED (row, selection)
         __builtin_prefetch(&groups->slots[hashes[row] & mask]);
+
+    const tb_value *likely[TB_BATCH_ROWS];
+    size_t count = 0;
     TB_FOR_SELECTED (row, selection) {
-        struct tb_group_slot slot = groups->slots[hashes[row] & mask];
-        if (slot.tag == hashes[row] >> 32 && slot.successor)
-            __builtin_prefetch(tb_group_cells(groups, slot.successor - 1));
+        uint32_t at = hashes[row] & mask;
+        uint32_t tag = (uint32_t)(hashes[row] >> 32);
+        struct tb_group_slot slot = groups->slots[(at + (groups->slots[at].tag != tag)) & mask];
+        likely[count] = tb_group_cells(groups, slot.successor - !!slot.successor);
+        count += slot.tag == tag && slot.successor;
     }
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(likely[i]);
+        __builtin_prefetch(likely[i] + groups->width - 1);
+    }
+    for (uint32_t key = 0; key < groups->key_count; key++)
+        for (size_t i = 0; tb_held_as_bytes(groups->keys[key].type.kind) && i < count; i++)
+            __builtin_prefetch(likely[i][key].data);
 }
 
 static tb_status find_each(tb_groups *groups, const tb_vector *keys, tb_selection selection,
@@ -175,7 +185,7 @@ static tb_status find_each(tb_groups *groups, const tb_vector *keys, tb_selectio
 {
     TB_TRY(tb_buffer_check(&groups->key_bytes, err));
     TB_TRY(reserve(groups, (size_t)groups->count + selection.count, err));
-    if (groups->count > PREFETCH_ABOVE_GROUPS)
+    if (groups->capacity > PREFETCH_ABOVE_GROUPS)
         prefetch(groups, selection, hashes);
 
     struct tb_group_slot *slots = groups->slots;

@@ -33,9 +33,17 @@ static inline tb_value *tb_group_cells(const tb_groups *groups, uint32_t group)
     return groups->cells + (size_t)group * groups->width;
 }
 
-/* Sets `hashes[row]` from a vector for each key. Equal keys give equal hashes in every process. */
-void tb_groups_hash(tb_groups *groups, const tb_vector *keys, tb_selection selection,
-                    uint64_t *hashes);
+static inline uint64_t tb_hash_mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
+    return hash ^ hash >> 32;
+}
+
+/* Sets `hashes[row]` from a vector for each key, leaving out those before `first_key`. Equal keys
+ * give equal hashes in every process. */
+void tb_groups_hash(tb_groups *groups, const tb_vector *keys, uint32_t first_key,
+                    tb_selection selection, uint64_t *hashes);
 
 /* Sets `found[row]` to each row's group. A new group's state is null, with zero in each number. */
 TB_MUST_CHECK tb_status tb_groups_find(tb_groups *groups, const tb_vector *keys,

@@ -1,307 +1,221 @@
-/* After the shuffle: folds the partial rows under one shuffle key into groups, and emits them.
- *
- * The runner lets those rows be read again and again. So a table that outgrows its memory is
- * dropped, and filled anew for each of several shares of the hashes, with nothing spilled. */
+/* After a shuffle: folds the partial rows of one task into groups. `merge` emits their results, and
+ * `deduplicate` sends them on to the next shuffle. */
 #include "common/planned.h"
-#include "common/print.h"
-#include "exchange/block.h"
-#include "rows/aggregate/plan.h"
-#include "rows/aggregate/value_set.h"
+#include "rows/aggregate/outbox.h"
+#include "rows/aggregate/results.h"
+#include "rows/aggregate/spilling_table.h"
 
 enum {
-    SPLIT_BITS = 2,
-    /* Shares use the bits between a table's index, the lowest, and the partition, the highest. */
-    FIRST_SHARE_BIT = 32,
-    LAST_SHARE_BIT = 47,
-    /* So few groups are over the limit because they are large, and splitting would not help. */
-    MIN_GROUPS_TO_SPLIT = 64,
+    /* Of the memory limit, for each of: the parts that stay in memory, and each kind of writer. */
+    SMALL_SHARE = 8,
+    /* With less, spilled blocks would have a row or two each. */
+    MIN_WRITER_BYTES = 64 << 10
 };
 
 typedef struct merger {
+    tb_context *ctx;
     tb_aggregate_plan plan;
     tb_type input_type;
-    size_t table_limit_bytes;
-    tb_block_reader *reader;
-    tb_evaluation scan;
+    tb_table_space space;
+    tb_spilling_table *tables;
+    const tb_plan_table *draining;
+    tb_buffer message;
     tb_evaluation output;
-    tb_groups groups;
-    tb_value_set set;
-    tb_vector *keys;
-    uint16_t rows_in_share[TB_BATCH_ROWS];
-    uint64_t hashes[TB_BATCH_ROWS];
-    uint32_t found[TB_BATCH_ROWS];
+    tb_outbox outbox;
 } merger;
 
-/* One reading of the blocks. It merges a share of the groups, or else, with an `argument`, gathers
- * a share of that argument's values in those groups. */
-typedef struct pass {
-    tb_value blocks;
-    tb_hash_share groups;
-    const tb_plan_argument *argument;
-    tb_hash_share values;
-    bool overflowed;
-} pass;
-
-static tb_status setup(void *instance, tb_context *ctx, tb_error *err)
+static tb_status set_up_tables(merger *self, size_t limit_bytes, tb_error *err)
 {
-    merger *self = instance;
+    const tb_aggregate_plan *plan = &self->plan;
+    if (!(self->tables = tb_alloc(self->ctx->host, plan->table_count, sizeof *self->tables)))
+        return tb_error_nomem(err);
+    for (uint32_t i = 0; i < plan->table_count; i++) {
+        self->tables[i] =
+            (tb_spilling_table){.space = &self->space,
+                                .row = &plan->tables[i].row,
+                                .key_count = plan->tables[i].key_count,
+                                .accumulators = plan->accumulators,
+                                .accumulator_count = i == TB_STATES ? plan->accumulator_count : 0,
+                                .limit_bytes = limit_bytes / plan->table_count};
+        TB_TRY(tb_spilling_table_init(&self->tables[i], err));
+    }
+    return TB_OK;
+}
+
+static tb_status set_up(merger *self, tb_context *ctx, bool sends_on, tb_error *err)
+{
     const tb_aggregate_options *options = ctx->options;
-    tb_aggregate_plan *plan = &self->plan;
+    self->ctx = self->space.ctx = ctx;
     char *type_text = tb_alloc(ctx->host, ctx->params.size + 1, 1);
     if (!type_text)
         return tb_error_nomem(err);
     memcpy(type_text, ctx->params.data, ctx->params.size);
     TB_TRY(tb_parse_type(ctx->host, type_text, &self->input_type, err));
-    TB_TRY(tb_aggregate_plan_init(plan, ctx->host, &self->input_type, options, err));
-    tb_type planned = tb_nested_type(TB_ROW, plan->output.fields, plan->output.count);
-    TB_TRY(tb_check_planned(&ctx->output_types[0], &planned, err));
+    TB_TRY(tb_aggregate_plan_init(&self->plan, ctx->host, &self->input_type, options, err));
 
-    bool has_sets = plan->all_cells > plan->partial_cells;
-    self->table_limit_bytes = (size_t)options->memory_limit_bytes / (has_sets ? 2 : 1);
-    self->groups =
-        (tb_groups){plan->partial_row.fields, plan->key_count, plan->key_count + plan->all_cells};
-    self->keys = tb_alloc(ctx->host, plan->key_count + 1, sizeof *self->keys);
-    self->reader = tb_block_reader_new(&plan->partial_row, NULL);
-    return self->keys && self->reader ? TB_OK : tb_error_nomem(err);
+    size_t share = (size_t)options->memory_limit_bytes / SMALL_SHARE;
+    tb_spill_file_init(&self->space.spill, options->spill_directory, share);
+    self->space.writer_limit_bytes = share > MIN_WRITER_BYTES ? share : MIN_WRITER_BYTES;
+    if (sends_on)
+        TB_TRY(tb_outbox_init(&self->outbox, ctx, &self->plan, share, err));
+    return set_up_tables(self, share * (SMALL_SHARE - 2 - sends_on), err);
 }
 
-static tb_vector column(merger *self, uint32_t field, tb_selection rows)
+static tb_status set_up_merge(void *instance, tb_context *ctx, tb_error *err)
 {
-    return tb_expr_evaluate(&(tb_expr){.kind = TB_EXPR_FIELD, .field = field}, &self->scan, rows);
+    merger *self = instance;
+    TB_TRY(set_up(self, ctx, false, err));
+    tb_type planned = tb_nested_type(TB_ROW, self->plan.output.fields, self->plan.output.count);
+    return tb_check_planned(&ctx->output_types[0], &planned, err);
 }
 
-/* Narrows `rows` to those in the share, and finds their groups. */
-static tb_status find_groups(merger *self, tb_hash_share share, tb_selection *rows, tb_error *err)
+static tb_status set_up_deduplicate(void *instance, tb_context *ctx, tb_error *err)
 {
-    for (uint32_t i = 0; i < self->plan.key_count; i++)
-        self->keys[i] = column(self, i, *rows);
-    TB_TRY(tb_evaluation_check(&self->scan, err));
-    tb_groups_hash(&self->groups, self->keys, *rows, self->hashes);
-    *rows = tb_hash_share_select(share, *rows, self->hashes, self->rows_in_share);
-    return tb_groups_find(&self->groups, self->keys, *rows, self->hashes, self->found, err);
+    return set_up(instance, ctx, true, err);
 }
 
-static bool should_split(const merger *self, const tb_groups *table, tb_hash_share share)
+static tb_status merge_message(void *instance, tb_message message, tb_error *err)
 {
-    return table->count >= MIN_GROUPS_TO_SPLIT && !(share.mask >> LAST_SHARE_BIT) &&
-           tb_groups_bytes(table) > self->table_limit_bytes;
-}
-
-static tb_status take_rows(merger *self, pass *p, const tb_value *partials, size_t count,
-                           tb_error *err)
-{
-    tb_selection rows = tb_evaluation_start(&self->scan, partials, count);
-    TB_TRY(find_groups(self, p->groups, &rows, err));
-    if (p->argument) {
-        tb_vector values = column(self, p->argument->partial_field, rows);
-        TB_TRY(tb_evaluation_check(&self->scan, err));
-        TB_TRY(tb_value_set_add(&self->set, self->found, values, rows, p->values, err));
-        p->overflowed = should_split(self, &self->set.table, p->values);
-        return TB_OK;
-    }
-    for (uint32_t i = 0; i < self->plan.accumulator_count; i++)
-        if (!self->plan.accumulators[i].distinct)
-            TB_TRY(tb_accumulator_merge(&self->plan.accumulators[i], &self->groups, self->found,
-                                        partials, rows, err));
-    p->overflowed = should_split(self, &self->groups, p->groups);
-    return TB_OK;
-}
-
-static tb_status take_block(merger *self, pass *p, tb_bytes block, tb_error *err)
-{
-    /* The seed of an aggregate without keys: a group that has seen nothing. */
-    if (block.size == 0 && self->plan.key_count == 0) {
-        tb_selection one = tb_evaluation_start(&self->scan, NULL, 1);
-        return find_groups(self, p->groups, &one, err);
-    }
-    TB_TRY(tb_block_open(self->reader, block, err));
-    while (!p->overflowed) {
-        const tb_value *partials;
-        size_t count;
-        TB_TRY(tb_block_next(self->reader, &partials, &count, err));
-        if (count == 0)
-            break;
-        TB_TRY(take_rows(self, p, partials, count, err));
+    merger *self = instance;
+    tb_bytes rest;
+    TB_TRY(tb_message_open(self->ctx, message, &self->message, &rest, err));
+    while (rest.size) {
+        uint32_t table;
+        tb_bytes block;
+        TB_TRY(tb_next_partial_block(&self->plan, &rest, &table, &block, err));
+        TB_TRY(tb_spilling_table_merge(&self->tables[table], block, err));
     }
     return TB_OK;
 }
 
-static tb_status read_blocks(merger *self, tb_context *ctx, pass *p, tb_error *err)
+/* Gives values that are now known to be different to the accumulators that take them. */
+static tb_status accumulate_values(void *instance, const tb_groups *values, tb_error *err)
 {
-    tb_cursor *cursor = NULL;
-    tb_status status = tb_cursor_open(ctx, p->blocks, &cursor, err);
-    for (size_t count = 1; status == TB_OK && count > 0 && !p->overflowed;) {
-        const tb_value *blocks;
-        status = tb_cursor_next(ctx, cursor, &blocks, &count, err);
-        for (size_t i = 0; status == TB_OK && i < count && !p->overflowed; i++)
-            status = take_block(self, p, tb_value_bytes(blocks[i]), err);
-    }
-    tb_cursor_close(ctx, cursor);
-    return status;
-}
-
-/* Gives the values in the set to the accumulators that take them. */
-static tb_status accumulate_set(merger *self, const tb_plan_argument *argument, tb_error *err)
-{
+    merger *self = instance;
     const tb_aggregate_plan *plan = &self->plan;
-    const tb_groups *set = &self->set.table;
-    for (uint32_t done = 0; done < set->count; done += TB_BATCH_ROWS) {
-        tb_selection rows = tb_evaluation_start(&self->scan, NULL, set->count - done);
-        tb_value *values = tb_evaluation_alloc(&self->scan, rows.count * sizeof *values);
-        if (!values)
-            return tb_error_nomem(err);
-        for (uint32_t i = 0; i < rows.count; i++) {
-            const tb_value *cells = tb_group_cells(set, done + i);
-            self->found[i] = (uint32_t)cells[TB_SET_GROUP].i64;
-            values[i] = cells[TB_SET_VALUE];
-        }
+    tb_spilling_table *states = &self->tables[TB_STATES];
+    tb_value rows[TB_BATCH_ROWS];
+    for (uint32_t done = 0; done < values->count; done += TB_BATCH_ROWS) {
+        uint32_t count = 0;
+        for (; count < TB_BATCH_ROWS && done + count < values->count; count++)
+            rows[count] = tb_nested(tb_group_cells(values, done + count), values->width);
+        tb_selection all;
+        TB_TRY(tb_spilling_table_find(states, rows, count, &all, err));
+        tb_vector column = tb_expr_evaluate(
+            &(tb_expr){.kind = TB_EXPR_FIELD, .field = plan->key_count}, &self->space.scan, all);
+        TB_TRY(tb_evaluation_check(&self->space.scan, err));
         for (uint32_t i = 0; i < plan->accumulator_count; i++) {
             const tb_accumulator *accumulator = &plan->accumulators[i];
-            if (accumulator->distinct && &plan->arguments[accumulator->argument] == argument)
-                TB_TRY(tb_accumulator_add(accumulator, &self->groups, self->found,
-                                          tb_vector_of(values), rows, err));
+            if (accumulator->distinct && accumulator->argument == self->draining->argument)
+                TB_TRY(tb_accumulator_add(accumulator, &states->groups, self->space.found, column,
+                                          all, err));
         }
+        TB_TRY(tb_spilling_table_make_room(states, err));
     }
     return TB_OK;
 }
 
-static const char *sum_type_text(tb_kind summand)
+static tb_status finish_task(merger *self, tb_table_visitor take_groups, tb_error *err)
 {
-    if (summand == TB_FLOAT || summand == TB_DOUBLE)
-        return "DOUBLE";
-    return summand == TB_DECIMAL ? "DECIMAL"
-                                 : "BIGINT (cast its argument to DECIMAL(38,0) or DOUBLE)";
+    for (uint32_t i = TB_STATES + 1; i < self->plan.table_count; i++) {
+        self->draining = &self->plan.tables[i];
+        TB_TRY(tb_spilling_table_drain(&self->tables[i], accumulate_values, self, err));
+    }
+    TB_TRY(tb_spilling_table_drain(&self->tables[TB_STATES], take_groups, self, err));
+
+    tb_spill_file *spill = &self->space.spill;
+    if (spill->written_bytes)
+        tb_counter_add(self->ctx, "aggregate_spilled_bytes", (int64_t)spill->written_bytes);
+    spill->written_bytes = 0;
+    return tb_spill_file_truncate(spill, 0, err);
 }
 
-static tb_status overflow(const merger *self, const tb_expr *aggregate, const tb_value *keys,
-                          tb_error *err)
+static tb_status emit_results(void *instance, const tb_groups *groups, tb_error *err)
 {
-    tb_type key_row = tb_nested_type(TB_ROW, self->groups.keys, self->groups.key_count);
-    tb_buffer group = {0};
-    if (key_row.field_count) {
-        tb_buffer_printf(&group, ", in the group ");
-        tb_print_json(&key_row, tb_nested(keys, key_row.field_count), &group);
-    }
-    tb_error_format(err, "overflow: `%.*s` does not fit in a %s%s", (int)aggregate->source.size,
-                    aggregate->source.data, sum_type_text(aggregate->args[0]->type.kind),
-                    tb_buffer_text(&group));
-    tb_buffer_deinit(&group);
-    return TB_INVALID;
+    merger *self = instance;
+    return tb_emit_results(self->ctx, &self->plan, groups, &self->space.scan, &self->output, err);
 }
 
-/* Fills `row` with a group's keys and results. `decimals` has room for each result. */
-static tb_status finish_group(const merger *self, uint32_t group, tb_value *row,
-                              tb_decimal *decimals, tb_error *err)
+static tb_status merge(void *instance, tb_context *ctx, tb_value task, tb_error *err)
 {
-    const tb_aggregate_plan *plan = &self->plan;
-    const tb_value *cells = tb_group_cells(&self->groups, group);
-    const tb_value *states = cells + plan->key_count;
-    memcpy(row, cells, plan->key_count * sizeof *row);
-    for (uint32_t i = 0; i < plan->result_count; i++) {
-        const tb_plan_result *result = &plan->results[i];
-        tb_value *out = &row[plan->key_count + i];
-        if (result->count ? !tb_accumulator_average(result->accumulator, result->count, states, out)
-                          : !tb_accumulator_result(result->accumulator, states, &decimals[i], out))
-            return overflow(self, result->aggregate, cells, err);
-    }
+    merger *self = instance;
+    /* The one group exists even if only the seed came. */
+    if (self->plan.key_count == 0)
+        TB_TRY(tb_spilling_table_find(&self->tables[TB_STATES], NULL, 1, &(tb_selection){0}, err));
+    TB_TRY(tb_receive(ctx, task.items[1], merge_message, self, err));
+    return finish_task(self, emit_results, err);
+}
+
+static tb_status send_groups(void *instance, const tb_groups *groups, tb_error *err)
+{
+    merger *self = instance;
+    for (uint32_t group = 0; group < groups->count; group++)
+        TB_TRY(tb_outbox_add(&self->outbox, TB_STATES, self->ctx->window, groups->hashes[group],
+                             tb_group_cells(groups, group), err));
     return TB_OK;
 }
 
-static tb_status emit_groups(merger *self, tb_context *ctx, tb_error *err)
+typedef struct task_in_hand {
+    merger *self;
+    uint32_t number;
+} task_in_hand;
+
+/* States are partitioned by group already, so they go on unopened. */
+static tb_status merge_or_forward(void *in_hand, tb_message message, tb_error *err)
 {
-    const tb_aggregate_plan *plan = &self->plan;
-    size_t width = plan->key_count + plan->result_count;
-    for (uint32_t done = 0; done < self->groups.count; done += TB_BATCH_ROWS) {
-        size_t count = tb_evaluation_start(&self->scan, NULL, self->groups.count - done).count;
-        tb_value *rows = tb_evaluation_alloc(&self->scan, count * (width + 1) * sizeof *rows);
-        tb_decimal *decimals =
-            tb_evaluation_alloc(&self->scan, count * plan->result_count * sizeof *decimals);
-        if (!rows || !decimals)
-            return tb_error_nomem(err);
-        for (size_t i = 0; i < count; i++) {
-            tb_value *cells = rows + count + i * width;
-            rows[i] = tb_nested(cells, width);
-            TB_TRY(finish_group(self, done + (uint32_t)i, cells, decimals + i * plan->result_count,
-                                err));
-        }
-        tb_selection all = tb_evaluation_start(&self->output, rows, count);
-        tb_batch batch =
-            tb_batch_here(ctx, tb_projection_evaluate(&plan->output, &self->output, all), count);
-        TB_TRY(tb_evaluation_check(&self->output, err));
-        TB_TRY(tb_emit_batch(ctx, 0, &batch, err));
-    }
-    return TB_OK;
+    const task_in_hand *task = in_hand;
+    merger *self = task->self;
+    if (message.tag != TB_ONLY_STATES)
+        return merge_message(self, message, err);
+    return tb_send_message(&self->outbox.sender, self->ctx->window, task->number, message.whole,
+                           err);
 }
 
-static tb_status run_pass(merger *self, tb_context *ctx, pass p, tb_error *err);
-
-static tb_status split_pass(merger *self, tb_context *ctx, pass p, tb_error *err)
+static tb_status deduplicate(void *instance, tb_context *ctx, tb_value task, tb_error *err)
 {
-    tb_counter_add(ctx, "aggregate_splits", 1);
-    p.overflowed = false;
-    tb_hash_share *share = p.argument ? &p.values : &p.groups;
-    tb_hash_share whole = *share;
-    int shift = FIRST_SHARE_BIT + __builtin_popcountll(whole.mask);
-    for (uint64_t part = 0; part < 1 << SPLIT_BITS; part++) {
-        *share = (tb_hash_share){whole.mask | ((UINT64_C(1) << SPLIT_BITS) - 1) << shift,
-                                 whole.bits | part << shift};
-        TB_TRY(run_pass(self, ctx, p, err));
-    }
-    return TB_OK;
-}
-
-static tb_status run_pass(merger *self, tb_context *ctx, pass p, tb_error *err)
-{
-    tb_groups_clear(&self->set.table);
-    if (p.argument)
-        tb_value_set_init(&self->set, &p.argument->expr->type);
-    else
-        tb_groups_clear(&self->groups);
-    TB_TRY(read_blocks(self, ctx, &p, err));
-    if (p.overflowed)
-        return split_pass(self, ctx, p, err);
-    if (p.argument)
-        return accumulate_set(self, p.argument, err);
-
-    for (uint32_t i = 0; i < self->plan.argument_count; i++) {
-        p.argument = &self->plan.arguments[i];
-        if (p.argument->distinct)
-            TB_TRY(run_pass(self, ctx, p, err));
-    }
-    return emit_groups(self, ctx, err);
-}
-
-static tb_status process(void *instance, tb_context *ctx, tb_value element, tb_error *err)
-{
-    return run_pass(instance, ctx, (pass){.blocks = element.items[1]}, err);
+    task_in_hand in_hand = {instance, tb_task_number(task)};
+    TB_TRY(tb_receive(ctx, task.items[1], merge_or_forward, &in_hand, err));
+    return finish_task(instance, send_groups, err);
 }
 
 static tb_status finish_bundle(void *instance, tb_context *ctx, tb_error *err)
 {
-    (void)ctx, (void)err;
+    (void)ctx;
     merger *self = instance;
-    tb_groups_clear(&self->groups);
-    tb_groups_clear(&self->set.table);
-    return TB_OK;
+    for (uint32_t i = 0; i < self->plan.table_count; i++)
+        tb_groups_clear(&self->tables[i].groups);
+    return self->outbox.tables ? tb_outbox_flush(&self->outbox, err) : TB_OK;
 }
 
 static void teardown(void *instance)
 {
     merger *self = instance;
-    tb_groups_clear(&self->groups);
-    tb_groups_clear(&self->set.table);
-    tb_block_reader_free(self->reader);
-    tb_evaluation_deinit(&self->scan);
+    for (uint32_t i = 0; self->tables && i < self->plan.table_count; i++)
+        tb_spilling_table_deinit(&self->tables[i]);
+    tb_outbox_deinit(&self->outbox);
+    tb_spill_file_deinit(&self->space.spill);
+    tb_buffer_deinit(&self->message);
+    tb_evaluation_deinit(&self->space.scan);
     tb_evaluation_deinit(&self->output);
     tb_aggregate_plan_deinit(&self->plan);
 }
 
+const tb_dofn tb_deduplicate_dofn = {
+    .struct_size = sizeof(tb_dofn),
+    .name = "deduplicate_values",
+    .self_size = sizeof(merger),
+    .setup = set_up_deduplicate,
+    .process = deduplicate,
+    .finish_bundle = finish_bundle,
+    .teardown = teardown,
+};
+
 const tb_dofn tb_merge_dofn = {
     .struct_size = sizeof(tb_dofn),
-    .name = "merge",
+    .name = "merge_groups",
     .self_size = sizeof(merger),
-    .setup = setup,
-    .process = process,
+    .setup = set_up_merge,
+    .process = merge,
     .finish_bundle = finish_bundle,
     .teardown = teardown,
 };

@@ -8,10 +8,12 @@ static void *new_array(tb_aggregate_plan *plan, size_t count, size_t item_size)
     return tb_arena_array(&plan->scope.arena, count + 1, item_size);
 }
 
+/* The output holds the keys until it is rewritten to read the results. */
 static int32_t find_key(const tb_aggregate_plan *plan, const tb_expr *expr)
 {
+    tb_expr *const *keys = plan->exprs ? plan->exprs : plan->output.exprs;
     for (uint32_t i = 0; i < plan->key_count; i++)
-        if (tb_expr_equal(plan->keys[i], expr))
+        if (tb_expr_equal(keys[i], expr))
             return (int32_t)i;
     return -1;
 }
@@ -37,14 +39,11 @@ static tb_status compile_keys(tb_aggregate_plan *plan, tb_strings texts, tb_erro
 {
     TB_TRY(tb_compile_option(&plan->output, &plan->scope, "group_by", texts, err));
     plan->key_count = plan->output.count;
-    if (!(plan->keys = new_array(plan, plan->key_count, sizeof *plan->keys)))
-        return tb_error_nomem(err);
     for (uint32_t i = 0; i < plan->key_count; i++) {
         const tb_field *key = &plan->output.fields[i];
         if (!tb_key_supports(&key->type))
             return tb_error_set(err, TB_INVALID, "cannot group by '%s': a MAP has no equality",
                                 key->name);
-        plan->keys[i] = plan->output.exprs[i];
     }
     return TB_OK;
 }
@@ -70,10 +69,11 @@ static tb_status compile_fields(tb_aggregate_plan *plan, tb_strings texts, uint3
 
 static uint32_t need_argument(tb_aggregate_plan *plan, tb_expr *expr)
 {
+    tb_expr **arguments = plan->exprs + plan->key_count;
     for (uint32_t i = 0; i < plan->argument_count; i++)
-        if (tb_expr_equal(plan->arguments[i].expr, expr))
+        if (tb_expr_equal(arguments[i], expr))
             return i;
-    plan->arguments[plan->argument_count].expr = expr;
+    arguments[plan->argument_count] = expr;
     return plan->argument_count++;
 }
 
@@ -81,7 +81,6 @@ static const tb_accumulator *need_accumulator(tb_aggregate_plan *plan, tb_aggreg
                                               const tb_expr *call)
 {
     uint32_t argument = need_argument(plan, call->args[0]);
-    plan->arguments[argument].distinct |= call->distinct;
     for (uint32_t i = 0; i < plan->accumulator_count; i++) {
         const tb_accumulator *known = &plan->accumulators[i];
         if (known->aggregate == aggregate && known->argument == argument &&
@@ -130,49 +129,43 @@ static tb_expr *over_results(tb_aggregate_plan *plan, const tb_expr *expr)
     return copy;
 }
 
-static tb_status append_arguments_to_keys(tb_aggregate_plan *plan, tb_error *err)
+/* A row of the keys, with room for more fields; NULL when memory runs out. */
+static tb_field *new_key_fields(tb_aggregate_plan *plan, size_t more)
 {
-    size_t count = plan->key_count + plan->argument_count;
-    tb_expr **exprs = new_array(plan, count, sizeof *exprs);
-    if (!exprs)
+    tb_field *fields = new_array(plan, plan->key_count + more, sizeof *fields);
+    for (uint32_t i = 0; fields && i < plan->key_count; i++)
+        fields[i] = plan->output.fields[i];
+    return fields;
+}
+
+static tb_status add_table_of_states(tb_aggregate_plan *plan, tb_error *err)
+{
+    tb_field *fields = new_key_fields(plan, (size_t)plan->accumulator_count * TB_MAX_STATE_CELLS);
+    if (!fields)
         return tb_error_nomem(err);
-    for (size_t i = 0; i < count; i++)
-        exprs[i] = i < plan->key_count ? plan->keys[i] : plan->arguments[i - plan->key_count].expr;
-    plan->keys = exprs;
+    uint32_t count = plan->key_count;
+    for (uint32_t i = 0; i < plan->accumulator_count; i++) {
+        plan->accumulators[i].cell = count - plan->key_count;
+        count += tb_accumulator_cells(&plan->accumulators[i], fields + count);
+    }
+    plan->tables[plan->table_count++] =
+        (tb_plan_table){tb_nested_type(TB_ROW, fields, count), plan->key_count};
     return TB_OK;
 }
 
-static void place_cells(tb_aggregate_plan *plan, bool distinct, tb_field *states)
+static tb_status need_table_of_values(tb_aggregate_plan *plan, const tb_accumulator *accumulator,
+                                      tb_error *err)
 {
-    for (uint32_t i = 0; i < plan->accumulator_count; i++) {
-        tb_accumulator *accumulator = &plan->accumulators[i];
-        if (accumulator->distinct != distinct)
-            continue;
-        accumulator->cell = plan->all_cells;
-        plan->all_cells += tb_accumulator_cells(accumulator, states + plan->all_cells);
-    }
-}
-
-static tb_status lay_out(tb_aggregate_plan *plan, tb_error *err)
-{
-    size_t most = plan->key_count + plan->accumulator_count * (TB_MAX_STATE_CELLS + 1);
-    tb_field *fields = new_array(plan, most, sizeof *fields);
+    for (uint32_t i = TB_STATES + 1; i < plan->table_count; i++)
+        if (plan->tables[i].argument == accumulator->argument)
+            return TB_OK;
+    tb_field *fields = new_key_fields(plan, 1);
     if (!fields)
         return tb_error_nomem(err);
-    for (uint32_t i = 0; i < plan->key_count; i++)
-        fields[i] = plan->output.fields[i];
-    place_cells(plan, false, fields + plan->key_count);
-    plan->partial_cells = plan->all_cells;
-    place_cells(plan, true, fields + plan->key_count);
-
-    uint32_t count = plan->key_count + plan->partial_cells;
-    for (uint32_t i = 0; i < plan->argument_count; i++) {
-        if (!plan->arguments[i].distinct)
-            continue;
-        plan->arguments[i].partial_field = count;
-        fields[count++] = (tb_field){"value", tb_nullable(plan->arguments[i].expr->type)};
-    }
-    plan->partial_row = tb_nested_type(TB_ROW, fields, count);
+    uint32_t count = plan->key_count + 1;
+    fields[count - 1] = (tb_field){"value", *accumulator->type};
+    plan->tables[plan->table_count++] =
+        (tb_plan_table){tb_nested_type(TB_ROW, fields, count), count, accumulator->argument};
     return TB_OK;
 }
 
@@ -184,16 +177,22 @@ tb_status tb_aggregate_plan_init(tb_aggregate_plan *plan, tb_host *host, const t
     TB_TRY(compile_keys(plan, options->group_by, err));
     TB_TRY(compile_fields(plan, options->fields, &aggregates, err));
 
-    plan->arguments = new_array(plan, aggregates, sizeof *plan->arguments);
+    plan->exprs = new_array(plan, (size_t)plan->key_count + aggregates, sizeof *plan->exprs);
+    plan->tables = new_array(plan, 1 + (size_t)aggregates, sizeof *plan->tables);
     plan->accumulators = new_array(plan, 2 * (size_t)aggregates, sizeof *plan->accumulators);
     plan->results = new_array(plan, aggregates, sizeof *plan->results);
-    if (!plan->arguments || !plan->accumulators || !plan->results)
+    if (!plan->exprs || !plan->tables || !plan->accumulators || !plan->results)
         return tb_error_nomem(err);
+    memcpy(plan->exprs, plan->output.exprs, plan->key_count * sizeof *plan->exprs);
     for (uint32_t i = 0; i < plan->output.count; i++)
         if (!(plan->output.exprs[i] = over_results(plan, plan->output.exprs[i])))
             return tb_error_nomem(err);
-    TB_TRY(append_arguments_to_keys(plan, err));
-    return lay_out(plan, err);
+
+    TB_TRY(add_table_of_states(plan, err));
+    for (uint32_t i = 0; i < plan->accumulator_count; i++)
+        if (plan->accumulators[i].distinct)
+            TB_TRY(need_table_of_values(plan, &plan->accumulators[i], err));
+    return TB_OK;
 }
 
 void tb_aggregate_plan_deinit(tb_aggregate_plan *plan)

@@ -1,6 +1,5 @@
 /* aggregate: its options and its graph. plan.h tells how it works. */
-#include "exchange/writer.h"
-#include "rows/aggregate/plan.h"
+#include "rows/aggregate/outbox.h"
 
 enum {
     MAX_PARTITIONS = 1 << 16
@@ -17,33 +16,29 @@ static const tb_option option_table[] = {
      .offset = offsetof(tb_aggregate_options, fields),
      .doc = "What to compute for each group, such as [\"count(*) AS n\", \"sum(cost) / 100 AS "
             "total\"]. The output has the keys, then these."},
-    {.name = "num_partitions",
-     .type = TB_OPT_INT,
-     .flags = TB_OPT_POSITIVE,
-     .fallback = "64",
-     .offset = offsetof(tb_aggregate_options, num_partitions),
-     .doc = "How many tasks can finish groups at once."},
-    {.name = "memory_limit_bytes",
-     .type = TB_OPT_INT,
-     .flags = TB_OPT_POSITIVE,
-     .fallback = "134217728",
-     .offset = offsetof(tb_aggregate_options, memory_limit_bytes),
-     .doc = "Memory for groups in each bundle, on either side of the shuffle."},
+    TB_GROUPING_OPTIONS,
     {0},
 };
 
-/* An empty block, so that an empty input still reaches `merge`. Given `combine`'s params, it comes
- * at the end of time, so as not to be the earliest of its group. */
+/* A message with no blocks, so that an empty input still reaches `merge`. It comes at a time that
+ * is neither the earliest nor the latest of its group, whichever `combine`'s params ask for. */
 static tb_status seed(void *self, tb_context *ctx, tb_value impulse, tb_error *err)
 {
     (void)self, (void)impulse;
-    tb_value pair[] = {tb_keyless_shuffle_key(), tb_text("")};
-    if (ctx->params.size)
-        return tb_emit_in_window(ctx, 0, ctx->window, tb_nested(pair, 2), err);
-    return tb_emit(ctx, tb_nested(pair, 2), err);
+    bool comes_last = ctx->params.size && ctx->params.data[0] & TB_COMBINE_EARLIEST;
+    tb_sender sender = {.ctx = ctx, .tag = TB_ONLY_STATES};
+    tb_bytes message;
+    tb_status status = tb_sender_wrap(&sender, tb_bytes_of("", 0), &message, err);
+    if (status == TB_OK)
+        status = tb_send_keyed(&sender, ctx->window,
+                               comes_last ? ctx->window.end_ms - 1 : ctx->timestamp_ms,
+                               tb_keyless_shuffle_key(), message, err);
+    tb_sender_deinit(&sender);
+    return status;
 }
 
-static const tb_dofn seed_dofn = {.struct_size = sizeof(tb_dofn), .name = "seed", .process = seed};
+static const tb_dofn seed_dofn = {
+    .struct_size = sizeof(tb_dofn), .name = "send_seed", .process = seed};
 
 /* Runners merge windows and fire triggers for each shuffle key, so groups may share a key only if
  * they all fire together, once. */
@@ -73,22 +68,28 @@ static tb_status build(tb_graph *graph, const tb_aggregate_plan *plan, tb_error 
 
     char flags = combine_flags(input);
     tb_par_do_spec combining = {&tb_combine_dofn, tb_keyed_block_type(), {&flags, 1}};
-    TB_TRY(tb_declare_uses(graph, &combining, plan->keys, plan->key_count + plan->argument_count, 0,
-                           err));
-    const tb_collection *partials = tb_par_do(graph, "Combine", input, &combining);
+    TB_TRY(tb_declare_uses(graph, &combining, plan->exprs, plan->key_count + plan->argument_count,
+                           0, err));
+    const tb_collection *senders[2] = {tb_par_do(graph, "Combine", input, &combining)};
+    size_t sender_count = 1;
     if (plan->key_count == 0 && is_global && !input->unbounded && !needs_own_keys(input)) {
-        tb_par_do_spec seeding = {&seed_dofn, tb_keyed_block_type()};
-        if (flags & TB_COMBINE_EARLIEST)
-            seeding.params = combining.params;
-        const tb_collection *both[] = {
-            partials, tb_par_do(graph, "Seed", tb_impulse(graph, "Impulse"), &seeding)};
-        partials = tb_flatten(graph, "AddSeed", both, 2);
+        tb_par_do_spec seeding = {&seed_dofn, tb_keyed_block_type(), combining.params};
+        senders[sender_count++] = tb_par_do(graph, "Seed", tb_impulse(graph, "Impulse"), &seeding);
+    }
+
+    const tb_aggregate_options *options = graph->options;
+    tb_bytes input_type = tb_value_bytes(tb_text(tb_type_text(graph->host, &input->type)));
+    if (plan->table_count > 1 && options->num_partitions > 1 && !(flags & TB_COMBINE_BY_KEY)) {
+        tb_par_do_spec deduplicating = {&tb_deduplicate_dofn, tb_keyed_block_type(), input_type};
+        const tb_collection *values = tb_exchange(graph, "ShuffleValues", senders, sender_count);
+        senders[0] = tb_par_do(graph, "Deduplicate", values, &deduplicating);
+        sender_count = 1;
     }
     tb_par_do_spec merging = {&tb_merge_dofn,
                               tb_nested_type(TB_ROW, plan->output.fields, plan->output.count),
-                              tb_value_bytes(tb_text(tb_type_text(graph->host, &input->type)))};
-    const tb_collection *shuffled = tb_group_by_key(graph, "Shuffle", partials);
-    const tb_collection *output = tb_par_do(graph, "Merge", shuffled, &merging);
+                              input_type};
+    const tb_collection *tasks = tb_exchange(graph, "Shuffle", senders, sender_count);
+    const tb_collection *output = tb_par_do(graph, "Merge", tasks, &merging);
     if (plan->key_count == 0 && is_global)
         tb_set_estimate(graph, output, tb_estimate_of_rows(&output->type, 1));
     else
@@ -119,5 +120,6 @@ const tb_transform tb_aggregate_transform = {
     .inputs = tb_single_input,
     TB_OPTIONS(option_table, tb_aggregate_options),
     .expand = expand,
-    .dofns = (const tb_dofn *const[]){&tb_combine_dofn, &seed_dofn, &tb_merge_dofn, NULL},
+    .dofns = (const tb_dofn *const[]){&tb_combine_dofn, &seed_dofn, &tb_deduplicate_dofn,
+                                      &tb_merge_dofn, NULL},
 };

@@ -57,6 +57,7 @@ class Aggregate(_Transform):
         num_partitions: How many tasks can finish groups at once. Default: 64.
         memory_limit_bytes: Memory for groups in each bundle, on either side of the shuffle.
             Default: 134217728.
+        spill_directory: Where workers spill. By default their TMPDIR, or /tmp.
         expansion_service: A `Service`, or the address of one.
     """
 
@@ -67,6 +68,7 @@ class Aggregate(_Transform):
         fields: str | abc.Sequence[str] | None = None,
         num_partitions: int | None = None,
         memory_limit_bytes: int | None = None,
+        spill_directory: _Path | None = None,
         expansion_service: _Service | str | None = None,
     ) -> None:
         super().__init__("beam:schematransform:tiebeam:aggregate:v1", expansion_service=expansion_service)
@@ -75,6 +77,7 @@ class Aggregate(_Transform):
             "fields": fields,
             "num_partitions": num_partitions,
             "memory_limit_bytes": memory_limit_bytes,
+            "spill_directory": spill_directory,
         }
 
 
@@ -235,6 +238,10 @@ class Distinct(_Transform):
     Args:
         fields: The fields that make rows the same; by default, all. The others come from any one of
             those rows.
+        num_partitions: How many tasks can finish groups at once. Default: 64.
+        memory_limit_bytes: Memory for groups in each bundle, on either side of the shuffle.
+            Default: 134217728.
+        spill_directory: Where workers spill. By default their TMPDIR, or /tmp.
         expansion_service: A `Service`, or the address of one.
     """
 
@@ -242,11 +249,17 @@ class Distinct(_Transform):
         self,
         *,
         fields: str | abc.Sequence[str] | None = None,
+        num_partitions: int | None = None,
+        memory_limit_bytes: int | None = None,
+        spill_directory: _Path | None = None,
         expansion_service: _Service | str | None = None,
     ) -> None:
         super().__init__("beam:schematransform:tiebeam:distinct:v1", expansion_service=expansion_service)
         self._options = {
             "fields": fields,
+            "num_partitions": num_partitions,
+            "memory_limit_bytes": memory_limit_bytes,
+            "spill_directory": spill_directory,
         }
 
 

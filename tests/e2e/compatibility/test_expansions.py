@@ -9,8 +9,11 @@ import apache_beam as beam
 import pytest
 
 import tiebeam
-from compatibility import RELEASES
+from compatibility import FIRST_RELEASE, RELEASES
 from support import cli, serve, typed_rows
+
+# The transforms of each release whose steps are gone.
+REPLACED = {"1.0.0": ["aggregate", "join"]}
 
 
 @pytest.mark.parametrize("upgrades", [False, True], ids=["as saved", "upgraded"])
@@ -21,7 +24,7 @@ def test_a_job_made_of_saved_expansions_runs(runner, release, tmp_path, upgrades
 
     def saved(name):
         file = shutil.copy(release / "expansions" / f"{name}.pb", tmp_path)
-        if upgrades or name == "join":  # Its steps have been replaced.
+        if upgrades or name in REPLACED.get(release.name, ()):
             cli("upgrade", file)
         return tiebeam.Precompiled(file)
 
@@ -33,6 +36,13 @@ def test_a_job_made_of_saved_expansions_runs(runner, release, tmp_path, upgrades
         )
 
     assert sorted(runner.run(build).rows) == [("ink", 24), ("pen", 42)]
+
+
+def test_a_saved_aggregate_names_the_upgrade(runner):
+    saved = tiebeam.Precompiled(FIRST_RELEASE / "expansions" / "aggregate.pb")
+    schema = {"item": str | None, "cost": int | None}
+    with pytest.raises(RuntimeError, match="`tiebeam upgrade`"):
+        runner.run(lambda p: typed_rows(p, schema, [("pen", 3)]) | saved)
 
 
 def test_an_expansion_whose_steps_are_gone_runs_once_upgraded(runner, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ TIEBEAM_TEST_SEEDS=1,2,3 tries other seeds.
 import os
 import random
 
+import duckdb
 import pytest
 
 import tiebeam
@@ -89,6 +90,26 @@ def random_aggregate(rng):
     if rng.random() < 0.2:
         call += f" FILTER (WHERE {expression(rng, 'bool', 1)})"
     return rng.choice([call, call, f"CASE WHEN count(*) > 2 THEN {call} END"])
+
+
+def test_aggregates_that_spill_agree_with_duckdb(runner, seed):
+    columns = [f"(value * {7919 + seed}) % 9001 AS k", "'v' || value % 20011 AS s", "value AS n"]
+    fields = ["count(DISTINCT s) AS a", "sum(DISTINCT n % 1000) AS b", "max(s) AS c", "count(*)"]
+    keys = ["k", "k % 2"]
+
+    def build(pipeline):
+        rows = pipeline | tiebeam.GenerateSequence(end=40_000) | tiebeam.Select(columns)
+        small = {"num_partitions": 3, "memory_limit_bytes": 30_000}
+        return {
+            f"a{i}": rows
+            | f"By {i}" >> tiebeam.Aggregate(group_by=f"{key} AS k", fields=fields, **small)
+            for i, key in enumerate(keys)
+        }
+
+    table = f"(SELECT {', '.join(columns)} FROM range(40000) t(value))"
+    for key, rows in zip(keys, runner.run(build).rows.values(), strict=True):
+        query = f"SELECT {key}, {', '.join(fields)} FROM {table} GROUP BY 1 ORDER BY 1"
+        assert sorted(rows) == duckdb.sql(query).fetchall()
 
 
 def test_aggregates_agree_with_duckdb(runner, seed):

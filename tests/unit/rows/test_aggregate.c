@@ -1,5 +1,8 @@
 /* aggregate and distinct. */
 #include <math.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "harness.h"
 
@@ -110,7 +113,7 @@ static void mistakes_are_refused(void **state)
                    "give group_by, fields or both");
 }
 
-static void groups_beyond_the_memory_limit_are_merged_in_shares(void **state)
+static void groups_beyond_the_memory_limit_are_spilled(void **state)
 {
     (void)state;
     enum {
@@ -127,6 +130,7 @@ static void groups_beyond_the_memory_limit_are_merged_in_shares(void **state)
     assert_ok(tb_test_run(test, &err));
     assert_true(tb_test_counter(test, "aggregate_early_flushes") > 0);
     assert_true(tb_test_counter(test, "aggregate_splits") > 0);
+    assert_true(tb_test_counter(test, "aggregate_spilled_bytes") > 0);
     assert_int_equal(tb_test_count(test, "output"), GROUPS);
 
     bool seen[GROUPS] = {0};
@@ -154,6 +158,91 @@ static void one_group_may_have_more_distinct_values_than_fit(void **state)
     EXPECT(test, "{'many':5000,'few':7,'n':12000}");
 }
 
+static tb_test *start_count_distinct(const char *partitions, int count)
+{
+    tb_test *test = START("aggregate", "n BIGINT", "fields", "count(DISTINCT n) AS d",
+                          "num_partitions", partitions, "memory_limit_bytes", "100000");
+    for (int n = 0; n < count; n++)
+        tb_test_add(test, LIST(tb_integer((int64_t)n * n * n)));
+    return test;
+}
+
+static int64_t spilled_by_count_distinct(const char *partitions, int count)
+{
+    tb_error err;
+    tb_test *test = start_count_distinct(partitions, count);
+    assert_ok(tb_test_run(test, &err));
+    assert_int_equal(tb_test_at(test, "output", 0)->value.items[0].i64, count);
+    int64_t bytes = tb_test_counter(test, "aggregate_spilled_bytes");
+    tb_test_free(test);
+    return bytes;
+}
+
+static void one_groups_values_spread_over_tasks_or_spill_a_few_times_each(void **state)
+{
+    (void)state;
+    assert_int_equal(spilled_by_count_distinct("256", 60000), 0);
+    assert_in_range(spilled_by_count_distinct("1", 60000), 60000, 60000 * 3 * sizeof(int64_t));
+}
+
+static void a_session_spills_its_distinct_values(void **state)
+{
+    (void)state;
+    tb_test *test = START("aggregate", "n BIGINT", "group_by", "n % 2 AS odd", "fields",
+                          "count(DISTINCT n) AS d", "fields", "sum(DISTINCT n % 4) AS s",
+                          "memory_limit_bytes", "4000");
+    tb_test_windows(test, (tb_window_fn){TB_WINDOWS_SESSIONS, 10});
+    for (int n = 0; n < 4000; n++)
+        tb_test_add_at(test, LIST(tb_integer(n % 3000)), n);
+    EXPECT(test, "{'odd':0,'d':1500,'s':2}", "{'odd':1,'d':1500,'s':4}");
+}
+
+static int64_t early_flushes(int groups, int rows)
+{
+    tb_error err;
+    tb_test *test = START("aggregate", "n BIGINT", "group_by", "n", "fields", "count(*)");
+    for (int n = 0; n < rows; n++)
+        tb_test_add(test, LIST(tb_integer(n % groups)));
+    assert_ok(tb_test_run(test, &err));
+    assert_int_equal(tb_test_count(test, "output"), groups);
+    int64_t flushes = tb_test_counter(test, "aggregate_early_flushes");
+    tb_test_free(test);
+    return flushes;
+}
+
+static void a_table_outgrows_the_cache_only_if_its_groups_recur(void **state)
+{
+    (void)state;
+    assert_int_equal(early_flushes(1000, 100000), 0);
+    assert_in_range(early_flushes(20000, 100000), 1, 3);
+    assert_in_range(early_flushes(100000, 100000), 10, 14);
+}
+
+/* A limit on the size of files stands for the end of the disk. */
+static void a_full_disk_is_a_clear_error_and_leaves_no_file(void **state)
+{
+    (void)state;
+    char folder[] = "/tmp/tiebeam-spill-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    tb_test *test = START("distinct", "n BIGINT", "num_partitions", "1", "memory_limit_bytes",
+                          "1000", "spill_directory", folder);
+    for (int n = 0; n < 3000; n++)
+        tb_test_add(test, LIST(tb_integer(n)));
+
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    signal(SIGXFSZ, SIG_IGN);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, usual.rlim_max}), 0);
+    tb_error err;
+    tb_status status = tb_test_run(test, &err);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+
+    assert_fails(status, "the disk is full");
+    assert_non_null(strstr(err.message, folder));
+    assert_int_equal(rmdir(folder), 0);
+    tb_test_free(test);
+}
+
 static void distinct_keeps_one_whole_row(void **state)
 {
     (void)state;
@@ -176,8 +265,12 @@ int main(void)
         cmocka_unit_test(rows_without_fields_are_counted),
         cmocka_unit_test(expressions_may_surround_aggregates_and_keys),
         cmocka_unit_test(mistakes_are_refused),
-        cmocka_unit_test(groups_beyond_the_memory_limit_are_merged_in_shares),
+        cmocka_unit_test(groups_beyond_the_memory_limit_are_spilled),
         cmocka_unit_test(one_group_may_have_more_distinct_values_than_fit),
+        cmocka_unit_test(one_groups_values_spread_over_tasks_or_spill_a_few_times_each),
+        cmocka_unit_test(a_session_spills_its_distinct_values),
+        cmocka_unit_test(a_table_outgrows_the_cache_only_if_its_groups_recur),
+        cmocka_unit_test(a_full_disk_is_a_clear_error_and_leaves_no_file),
         cmocka_unit_test(distinct_keeps_one_whole_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -66,4 +66,11 @@ public final class Aggregate extends TiebeamTransform<PCollection<?>, Aggregate>
   public Aggregate withMemoryLimitBytes(long memoryLimitBytes) {
     return withOption("memory_limit_bytes", memoryLimitBytes);
   }
+
+  /**
+   * Where workers spill. By default their TMPDIR, or /tmp.
+   */
+  public Aggregate withSpillDirectory(String spillDirectory) {
+    return withOption("spill_directory", spillDirectory);
+  }
 }

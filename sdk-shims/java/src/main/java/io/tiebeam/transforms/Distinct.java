@@ -36,4 +36,25 @@ public final class Distinct extends TiebeamTransform<PCollection<?>, Distinct> {
   public Distinct withFields(String... fields) {
     return withOption("fields", fields);
   }
+
+  /**
+   * How many tasks can finish groups at once. Default: 64.
+   */
+  public Distinct withNumPartitions(long numPartitions) {
+    return withOption("num_partitions", numPartitions);
+  }
+
+  /**
+   * Memory for groups in each bundle, on either side of the shuffle. Default: 134217728.
+   */
+  public Distinct withMemoryLimitBytes(long memoryLimitBytes) {
+    return withOption("memory_limit_bytes", memoryLimitBytes);
+  }
+
+  /**
+   * Where workers spill. By default their TMPDIR, or /tmp.
+   */
+  public Distinct withSpillDirectory(String spillDirectory) {
+    return withOption("spill_directory", spillDirectory);
+  }
 }
