@@ -35,6 +35,13 @@ static inline uint64_t tb_hash_integer(uint64_t number)
     return number ^ (number >> 31);
 }
 
+static inline uint64_t tb_unhash_integer(uint64_t hash)
+{
+    hash = (hash ^ (hash >> 31) ^ (hash >> 62)) * UINT64_C(0x319642b2d24d8ec3);
+    hash = (hash ^ (hash >> 27) ^ (hash >> 54)) * UINT64_C(0x96de1b173f119089);
+    return hash ^ (hash >> 30) ^ (hash >> 60);
+}
+
 /* How many of `count` rows, from `done` on, make the next batch. */
 static inline size_t tb_next_batch_size(size_t done, size_t count)
 {

@@ -1,68 +1,33 @@
 #include "join/matcher.h"
 
-static void choose_columns(tb_matcher *matcher, const bool *is_read)
-{
-    const tb_join_layout *layout = matcher->layout;
-    for (uint32_t column = 0; column < layout->source_count; column++) {
-        if (is_read && !is_read[column])
-            continue;
-        const int32_t *field = layout->sources[column].field;
-        for (int side = 0; side < 2; side++) {
-            tb_join_pick pick = {column, {field[TB_LEFT], field[TB_RIGHT]}};
-            if (field[side] >= 0) {
-                pick.value[side] = (int32_t)matcher->kept_count[side];
-                matcher->kept[side][matcher->kept_count[side]++] = (uint32_t)field[side];
-                matcher->columns[side][field[side]] = true;
-            }
-            matcher->picks[side][matcher->pick_count] = pick;
-        }
-        matcher->pick_count++;
-    }
-}
-
 tb_status tb_matcher_init(tb_matcher *matcher, const tb_join_layout *layout, const bool *is_read,
                           tb_join_sink sink, tb_error *err)
 {
     memset(matcher, 0, sizeof *matcher);
     matcher->layout = layout;
-    matcher->sink = sink;
-    tb_arena *arena = &matcher->arena;
-    size_t width = layout->source_count;
-    for (int side = 0; side < 2; side++) {
-        size_t field_count = layout->exchange.sides[side].row.field_count;
-        matcher->columns[side] = tb_arena_array(arena, field_count, sizeof(bool));
-        matcher->kept[side] = tb_arena_array(arena, width, sizeof(uint32_t));
-        matcher->picks[side] = tb_arena_array(arena, width, sizeof(tb_join_pick));
-        if (!matcher->columns[side] || !matcher->kept[side] || !matcher->picks[side])
-            return tb_error_nomem(err);
-        memcpy(matcher->columns[side], layout->exchange.sides[side].is_key,
-               field_count * sizeof(bool));
-    }
-    choose_columns(matcher, is_read);
+    return tb_join_output_init(&matcher->output, layout, is_read, sink, err);
+}
 
-    matcher->rows = tb_arena_array(arena, TB_BATCH_ROWS, sizeof(tb_value));
-    matcher->fields = tb_arena_array(arena, TB_BATCH_ROWS * width, sizeof(tb_value));
-    if (!matcher->rows || !matcher->fields)
-        return tb_error_nomem(err);
-    for (size_t i = 0; i < TB_BATCH_ROWS; i++)
-        matcher->rows[i] = tb_nested(matcher->fields + i * width, layout->output.field_count);
-    for (size_t i = 0; i < TB_BATCH_ROWS * width; i++)
-        matcher->fields[i] = tb_null();
-    return TB_OK;
+void tb_matcher_clear(tb_matcher *matcher)
+{
+    tb_key_table_deinit(&matcher->table);
+    tb_dense_table_deinit(&matcher->dense);
+    matcher->has_one_row_a_key = true;
 }
 
 void tb_matcher_deinit(tb_matcher *matcher)
 {
-    tb_key_table_deinit(&matcher->table);
+    tb_matcher_clear(matcher);
     tb_row_keys_deinit(&matcher->keys[TB_LEFT]);
     tb_row_keys_deinit(&matcher->keys[TB_RIGHT]);
-    tb_arena_deinit(&matcher->arena);
+    tb_join_output_deinit(&matcher->output);
 }
 
 tb_status tb_matcher_reset(tb_matcher *matcher, int side, tb_block_size expected,
                            uint64_t budget_bytes, tb_error *err)
 {
-    matcher->side = side;
+    tb_matcher_clear(matcher);
+    matcher->side = matcher->output.stored_side = side;
     return tb_key_table_reset(&matcher->table, tb_matcher_shape(matcher, side), expected,
                               budget_bytes, err);
 }
@@ -80,25 +45,11 @@ static tb_status read_keys(tb_matcher *matcher, int side, const tb_value *rows, 
     return TB_OK;
 }
 
-/* Likewise for the entries that the keys will most likely find. One may span two cache lines. */
-static void find_candidates(tb_matcher *matcher, const tb_row_key *keys, size_t count)
-{
-    const tb_key_table *table = &matcher->table;
-    for (size_t i = 0; i < count; i++) {
-        matcher->starts[i] = tb_key_table_candidate(table, matcher->starts[i], keys[i].hash);
-        const char *entry = (const char *)tb_key_table_entry(table, matcher->starts[i]->entry);
-        if (entry) {
-            __builtin_prefetch(entry, 0, 2);
-            __builtin_prefetch(entry + table->entry_size - 1, 0, 2);
-        }
-    }
-}
-
 static bool keep_values(tb_matcher *matcher, const tb_value *fields, tb_key_entry *entry)
 {
     const tb_type *row = &matcher->layout->exchange.sides[matcher->side].row;
-    for (uint32_t i = 0; i < matcher->kept_count[matcher->side]; i++) {
-        uint32_t field = matcher->kept[matcher->side][i];
+    for (uint32_t i = 0; i < matcher->output.kept_count[matcher->side]; i++) {
+        uint32_t field = matcher->output.kept[matcher->side][i];
         entry->values[i] = fields[field];
         if (!tb_value_keep(&row->fields[field].type, &entry->values[i], &matcher->table.heap))
             return false;
@@ -126,34 +77,42 @@ tb_status tb_matcher_insert(tb_matcher *matcher, const tb_value *rows, size_t co
         if (!entry || (!are_bare_keys && !keep_values(matcher, rows[*taken].items, entry)))
             return tb_error_nomem(err);
         entry->is_bare_key = are_bare_keys;
+        matcher->has_one_row_a_key &= entry->is_head && !are_bare_keys;
     }
     return TB_OK;
 }
 
-static tb_status flush(tb_matcher *matcher, tb_error *err)
+void tb_matcher_optimise(tb_matcher *matcher)
 {
-    size_t count = matcher->row_count;
-    matcher->row_count = 0;
-    return count ? matcher->sink.emit(matcher->sink.self, matcher->rows, count, err) : TB_OK;
+    if (matcher->has_one_row_a_key &&
+        !tb_side_tracks_matches(&matcher->layout->exchange.sides[matcher->side]))
+        tb_dense_table_fill(&matcher->dense, &matcher->table);
 }
 
-/* Either row may be NULL. */
-static inline tb_status output(tb_matcher *matcher, const tb_value *probing, const tb_value *stored,
-                               tb_error *err)
+static void prefetch_entry(const tb_key_table *table, uint32_t number)
 {
-    const tb_value *left = matcher->side == TB_LEFT ? stored : probing;
-    const tb_value *right = matcher->side == TB_LEFT ? probing : stored;
-    tb_value *out = matcher->fields + matcher->row_count * matcher->layout->source_count;
-    const tb_join_pick *pick = matcher->picks[matcher->side];
-    for (const tb_join_pick *end = pick + matcher->pick_count; pick < end; pick++) {
-        if (left && pick->value[TB_LEFT] >= 0)
-            out[pick->column] = left[pick->value[TB_LEFT]];
-        else if (right && pick->value[TB_RIGHT] >= 0)
-            out[pick->column] = right[pick->value[TB_RIGHT]];
-        else
-            out[pick->column].is_null = true;
+    const char *entry = (const char *)tb_key_table_entry(table, number);
+    if (entry) {
+        __builtin_prefetch(entry, 0, 2);
+        __builtin_prefetch(entry + table->entry_size - 1, 0, 2); /* It may span two lines. */
     }
-    return ++matcher->row_count == TB_BATCH_ROWS ? flush(matcher, err) : TB_OK;
+}
+
+/* In passes, so that the cache misses of many keys overlap. */
+static tb_status find_heads(tb_matcher *matcher, const tb_value *rows, size_t count,
+                              tb_error *err)
+{
+    const tb_key_table *table = &matcher->table;
+    const tb_row_key *keys = matcher->keys[!matcher->side].items;
+    TB_TRY(read_keys(matcher, !matcher->side, rows, count, err));
+    for (size_t i = 0; i < count; i++) {
+        matcher->starts[i] = tb_key_table_candidate(table, matcher->starts[i], keys[i].hash);
+        prefetch_entry(table, matcher->starts[i]->entry);
+    }
+    for (size_t i = 0; i < count; i++)
+        matcher->heads[i] =
+            keys[i].is_null ? NULL : tb_key_table_entry(table, tb_key_table_find_from(table, matcher->starts[i], &keys[i])->entry);
+    return TB_OK;
 }
 
 static inline tb_status output_chain(tb_matcher *matcher, const tb_value *probing,
@@ -161,7 +120,7 @@ static inline tb_status output_chain(tb_matcher *matcher, const tb_value *probin
 {
     for (; entry; entry = tb_key_table_entry(&matcher->table, entry->next))
         if (!entry->is_bare_key)
-            TB_TRY(output(matcher, probing, entry->values, err));
+            TB_TRY(tb_join_output_add(&matcher->output, probing, entry->values, err));
     return TB_OK;
 }
 
@@ -170,32 +129,53 @@ static bool is_kept(const tb_exchange_side *side, bool is_matched)
     return is_matched ? side->keeps_matched : side->keeps_unmatched;
 }
 
+/* The usual lookup, in a loop that takes no branch on what it found. */
+static tb_status output_single_partners(tb_matcher *matcher, const tb_value *rows, size_t count,
+                                        bool keeps_unmatched, tb_error *err)
+{
+    tb_join_output *output = &matcher->output;
+    for (size_t i = 0; i < count;) {
+        size_t end = count - i < output->capacity ? count : i + output->capacity;
+        tb_join_pair *pair = output->pairs;
+        for (; i < end; i++) {
+            *pair = (tb_join_pair){rows[i].items, matcher->partners[i]};
+            pair += matcher->partners[i] || keeps_unmatched;
+        }
+        output->count = (size_t)(pair - output->pairs);
+        TB_TRY(tb_join_output_flush(output, err));
+    }
+    return TB_OK;
+}
+
 tb_status tb_matcher_probe(tb_matcher *matcher, const tb_value *rows, size_t count,
                            unsigned outputs, tb_error *err)
 {
-    const tb_key_table *table = &matcher->table;
     const tb_exchange_side *sides = matcher->layout->exchange.sides;
     int side = !matcher->side;
-    const tb_row_key *keys = matcher->keys[side].items;
     bool pairs = outputs & TB_PROBE_PAIRS && !sides[TB_RIGHT].keys_only;
     bool outputs_alone = outputs & TB_PROBE_ALONE && tb_side_tracks_matches(&sides[side]);
     bool marks = tb_side_tracks_matches(&sides[matcher->side]);
 
-    TB_TRY(read_keys(matcher, side, rows, count, err));
-    find_candidates(matcher, keys, count);
+    if (matcher->dense.values) {
+        tb_dense_table_find(&matcher->dense, rows, count, sides[side].keys[0], matcher->partners);
+        return output_single_partners(matcher, rows, count, outputs_alone, err);
+    }
+    TB_TRY(find_heads(matcher, rows, count, err));
+    if (pairs && !marks && matcher->has_one_row_a_key) {
+        for (size_t i = 0; i < count; i++)
+            matcher->partners[i] = matcher->heads[i] ? matcher->heads[i]->values : NULL;
+        return output_single_partners(matcher, rows, count, outputs_alone, err);
+    }
     for (size_t i = 0; i < count; i++) {
-        uint32_t number = keys[i].is_null
-                              ? 0
-                              : tb_key_table_find_from(table, matcher->starts[i], &keys[i])->entry;
-        tb_key_entry *head = tb_key_table_entry(table, number);
+        tb_key_entry *head = matcher->heads[i];
         if (head && marks)
             head->is_matched = true;
         if (pairs)
             TB_TRY(output_chain(matcher, rows[i].items, head, err));
         if (outputs_alone && is_kept(&sides[side], head != NULL))
-            TB_TRY(output(matcher, rows[i].items, NULL, err));
+            TB_TRY(tb_join_output_add(&matcher->output, rows[i].items, NULL, err));
     }
-    return flush(matcher, err);
+    return tb_join_output_flush(&matcher->output, err);
 }
 
 tb_status tb_matcher_finish_table(tb_matcher *matcher, tb_error *err)
@@ -206,5 +186,5 @@ tb_status tb_matcher_finish_table(tb_matcher *matcher, tb_error *err)
         if (entry->is_head && is_kept(side, entry->is_matched))
             TB_TRY(output_chain(matcher, NULL, entry, err));
     }
-    return flush(matcher, err);
+    return tb_join_output_flush(&matcher->output, err);
 }

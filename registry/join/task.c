@@ -45,7 +45,7 @@ tb_status tb_join_task_new(const tb_join_layout *layout, const bool *is_read, tb
     tb_status status = tb_matcher_init(&task->matcher, layout, is_read, sink, err);
     for (int side = 0; side < 2 && status == TB_OK; side++) {
         task->readers[side] =
-            tb_block_reader_new(&layout->exchange.sides[side].row, task->matcher.columns[side]);
+            tb_block_reader_new(&layout->exchange.sides[side].row, task->matcher.output.columns[side]);
         if (!task->readers[side])
             status = tb_error_nomem(err);
     }
@@ -80,7 +80,7 @@ void tb_join_task_free(tb_join_task *task)
 tb_status tb_join_task_reset(tb_join_task *task, uint64_t memory_limit_bytes, tb_error *err)
 {
     clear_input(task, &task->all);
-    tb_key_table_deinit(&task->matcher.table);
+    tb_matcher_clear(&task->matcher);
     tb_block_writer_free(task->deferred);
     task->deferred = NULL;
     task->limit_bytes = memory_limit_bytes;
@@ -188,7 +188,7 @@ static tb_status run_pass(pass *run, tb_error *err)
     if (run->probe_outputs & TB_PROBE_ALONE)
         TB_TRY(visit_store(run->task, run->side, stores[BARE_KEYS], insert_rows, run, err));
     TB_TRY(finish_table(run, err));
-    tb_key_table_deinit(&run->task->matcher.table);
+    tb_matcher_clear(&run->task->matcher);
     return TB_OK;
 }
 
@@ -218,7 +218,7 @@ static tb_block_writer *new_writer(tb_join_task *task, int side, tb_block_sink s
 {
     uint64_t share = task->limit_bytes / 8;
     return tb_block_writer_new(&(tb_block_writer_spec){
-        &task->matcher.layout->exchange.sides[side].row, task->matcher.columns[side],
+        &task->matcher.layout->exchange.sides[side].row, task->matcher.output.columns[side],
         share > MIN_WRITER_BYTES ? share : MIN_WRITER_BYTES, sink, self});
 }
 
@@ -310,10 +310,11 @@ tb_status tb_join_task_pin(tb_join_task *task, int side, tb_error *err)
     TB_TRY(start_table(task, &task->all, side, err));
     TB_TRY(visit_store(task, side, task->all.stores[side][ROWS], pin_rows, task, err));
     if (!task->pinned_fits) {
-        tb_key_table_deinit(&task->matcher.table);
+        tb_matcher_clear(&task->matcher);
         return TB_OK;
     }
     clear_input(task, &task->all);
+    tb_matcher_optimise(&task->matcher);
     return tb_spill_file_truncate(&task->spill, 0, err);
 }
 
@@ -363,7 +364,7 @@ bool tb_join_task_defers(const tb_join_task *task)
 
 const bool *tb_join_task_columns(const tb_join_task *task, int side)
 {
-    return task->matcher.columns[side];
+    return task->matcher.output.columns[side];
 }
 
 tb_join_usage tb_join_task_take_usage(tb_join_task *task)

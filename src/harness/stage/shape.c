@@ -58,8 +58,19 @@ static inline tb_status check_not_null(const tb_type *type, tb_value value, tb_e
     return TB_OK;
 }
 
+/* The usual case, with no branch for each row. */
+static bool has_only_whole_rows(const tb_type *type, const tb_batch *batch)
+{
+    uint32_t odd = type->kind != TB_ROW, width = type->field_count;
+    for (const tb_value *row = batch->values, *end = row + batch->count; row < end; row++)
+        odd |= (row->size ^ width) | row->is_null | row->is_stream;
+    return !odd;
+}
+
 tb_status tb_batch_check_shape(const tb_type *type, const tb_batch *batch, tb_error *err)
 {
+    if (has_only_whole_rows(type, batch))
+        return TB_OK;
     for (size_t i = 0; i < batch->count; i++) {
         tb_value value = batch->values[i];
         TB_TRY(check_not_null(type, value, err));
