@@ -6,6 +6,8 @@ enum {
     TARGET_BLOCK_BYTES = 64 << 10,
     MAX_WAITING_BYTES = 1 << 20,
     DEFAULT_LIMIT_BYTES = 32 << 20,
+    /* What all partitions' waiting rows should take together, so that they stay in the cache. */
+    CACHED_BYTES = 8 << 20,
     FIRST_SLOT_COUNT = 16
 };
 
@@ -125,7 +127,10 @@ tb_status tb_block_writer_add(tb_block_writer *writer, tb_window window, uint32_
     tb_block_add(writer->packer, &open->rows, fields);
     writer->held_bytes += held_bytes(&open->rows) - held_before;
 
-    if (waiting_bytes(&open->rows) >= writer->full_bytes || open->rows.count == TB_BLOCK_MAX_ROWS)
+    size_t waiting = waiting_bytes(&open->rows);
+    bool has_its_share =
+        waiting >= TARGET_BLOCK_BYTES && waiting * writer->used_count >= CACHED_BYTES;
+    if (waiting >= writer->full_bytes || has_its_share || open->rows.count == TB_BLOCK_MAX_ROWS)
         TB_TRY(send(writer, open, err));
     if (writer->held_bytes > writer->spec.memory_limit_bytes)
         return tb_block_writer_flush(writer, err);

@@ -99,8 +99,7 @@ static void prefetch_entry(const tb_key_table *table, uint32_t number)
 }
 
 /* In passes, so that the cache misses of many keys overlap. */
-static tb_status find_heads(tb_matcher *matcher, const tb_value *rows, size_t count,
-                              tb_error *err)
+static tb_status find_heads(tb_matcher *matcher, const tb_value *rows, size_t count, tb_error *err)
 {
     const tb_key_table *table = &matcher->table;
     const tb_row_key *keys = matcher->keys[!matcher->side].items;
@@ -111,7 +110,10 @@ static tb_status find_heads(tb_matcher *matcher, const tb_value *rows, size_t co
     }
     for (size_t i = 0; i < count; i++)
         matcher->heads[i] =
-            keys[i].is_null ? NULL : tb_key_table_entry(table, tb_key_table_find_from(table, matcher->starts[i], &keys[i])->entry);
+            keys[i].is_null
+                ? NULL
+                : tb_key_table_entry(
+                      table, tb_key_table_find_from(table, matcher->starts[i], &keys[i])->entry);
     return TB_OK;
 }
 

@@ -31,7 +31,8 @@ void tb_matcher_deinit(tb_matcher *matcher);
 
 static inline tb_key_table_shape tb_matcher_shape(const tb_matcher *matcher, int side)
 {
-    return (tb_key_table_shape){matcher->output.kept_count[side], matcher->layout->exchange.integer_key};
+    return (tb_key_table_shape){matcher->output.kept_count[side],
+                                matcher->layout->exchange.integer_key};
 }
 
 /* Starts an empty table for `side`. */

@@ -30,7 +30,8 @@ tb_status tb_join_output_init(tb_join_output *output, const tb_join_layout *layo
 {
     size_t width = layout->source_count;
     *output = (tb_join_output){sink, .width = layout->source_count, .capacity = TB_BATCH_ROWS};
-    while (output->capacity > MIN_BATCH_ROWS && output->capacity * width * sizeof(tb_value) > BATCH_BYTES)
+    while (output->capacity > MIN_BATCH_ROWS &&
+           output->capacity * width * sizeof(tb_value) > BATCH_BYTES)
         output->capacity /= 2;
 
     tb_arena *arena = &output->arena;
@@ -80,10 +81,12 @@ tb_status tb_join_output_flush(tb_join_output *output, tb_error *err)
 {
     bool stores_left = output->stored_side == TB_LEFT;
     tb_join_copies from_left = (stores_left ? output->from_stored : output->from_probing)[TB_LEFT];
-    tb_join_copies from_right = (stores_left ? output->from_probing : output->from_stored)[TB_RIGHT];
+    tb_join_copies from_right =
+        (stores_left ? output->from_probing : output->from_stored)[TB_RIGHT];
     size_t count = output->count, width = output->width;
     tb_value *row = output->fields;
-    for (const tb_join_pair *pair = output->pairs, *end = pair + count; pair < end; pair++, row += width) {
+    for (const tb_join_pair *pair = output->pairs, *end = pair + count; pair < end;
+         pair++, row += width) {
         const tb_value *left = stores_left ? pair->stored : pair->probing;
         const tb_value *right = stores_left ? pair->probing : pair->stored;
         if (!left)

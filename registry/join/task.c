@@ -44,8 +44,8 @@ tb_status tb_join_task_new(const tb_join_layout *layout, const bool *is_read, tb
     tb_spill_file_init(&task->spill, layout->options->spill_directory, 0);
     tb_status status = tb_matcher_init(&task->matcher, layout, is_read, sink, err);
     for (int side = 0; side < 2 && status == TB_OK; side++) {
-        task->readers[side] =
-            tb_block_reader_new(&layout->exchange.sides[side].row, task->matcher.output.columns[side]);
+        task->readers[side] = tb_block_reader_new(&layout->exchange.sides[side].row,
+                                                  task->matcher.output.columns[side]);
         if (!task->readers[side])
             status = tb_error_nomem(err);
     }

@@ -321,6 +321,13 @@ type JoinOptions struct {
 	// salted cuts each side of a key into this many pieces, and so copies each row as often. Default:
 	// 4.
 	SaltFactor *int64 `tiebeam:"salt_factor"`
+
+	// Ends the name of a right field that clashes with a left one. By default _right, unless
+	// right_prefix is given.
+	RightSuffix string `tiebeam:"right_suffix"`
+
+	// Begins the name of a right field that clashes with a left one.
+	RightPrefix string `tiebeam:"right_prefix"`
 }
 
 // Join is the transform join, returning elements of type T.

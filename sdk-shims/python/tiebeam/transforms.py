@@ -370,6 +370,9 @@ class Join(_Transform):
             64 to 1024. Default: 67108864.
         salt_factor: salted cuts each side of a key into this many pieces, and so copies each row as
             often. Default: 4.
+        right_suffix: Ends the name of a right field that clashes with a left one. By default
+            _right, unless right_prefix is given.
+        right_prefix: Begins the name of a right field that clashes with a left one.
         expansion_service: A `Service`, or the address of one.
     """
 
@@ -389,6 +392,8 @@ class Join(_Transform):
         min_task_rows: int | None = None,
         target_task_bytes: int | None = None,
         salt_factor: int | None = None,
+        right_suffix: str | None = None,
+        right_prefix: str | None = None,
         expansion_service: _Service | str | None = None,
     ) -> None:
         super().__init__("beam:schematransform:tiebeam:join:v1", expansion_service=expansion_service)
@@ -406,6 +411,8 @@ class Join(_Transform):
             "min_task_rows": min_task_rows,
             "target_task_bytes": target_task_bytes,
             "salt_factor": salt_factor,
+            "right_suffix": right_suffix,
+            "right_prefix": right_prefix,
         }
 
 

@@ -59,11 +59,13 @@ def test_killed_workers_are_retried_and_the_output_is_exact(cluster, probe_plugi
     ):
 
         def build(p):
-            read = (
-                orders.read(p, tmp_path, service)
-                | "First" >> call(service, "fault", how="hang", at=40_000, marker=first)
-                | "Second" >> call(service, "fault", how="hang", at=40_000, marker=second)
-            )
+            read = orders.read(p, tmp_path, service)
+            read |= "First" >> call(service, "fault", how="hang", at=40_000, marker=first)
+            ids = p | service.transform("generate_sequence", end=orders.COUNT)
+            join = {"left_on": ["id"], "right_on": ["value"], "broadcast_threshold_bytes": 0}
+            read = {"left": read, "right": ids} | "Shuffle" >> service.transform("join", **join)
+            # This worker dies halfway through the tasks of the join's last shuffle.
+            read |= "Second" >> call(service, "fault", how="hang", at=15_000, marker=second)
             workers = read | call(service, "stamp") | beam.Map(lambda row: row.parent)
             orders.write_totals(read, tmp_path, service)
             return workers | beam.combiners.Count.PerElement()

@@ -127,7 +127,24 @@ def test_a_join_that_spills(runner, disk):
 
     with pytest.raises(RuntimeError, match=f"cannot spill to {disk.path}: the disk is full"):
         runner.run(build)
-    assert disk.free_bytes() == DISK_BYTES
+    wait_until(lambda: disk.free_bytes() == DISK_BYTES)
+
+
+def test_blocks_that_find_no_room_go_through_the_runner(runner, disk):
+    join = disk.service.transform("join", on=["value"], broadcast_threshold_bytes=0)
+    count = disk.service.transform("aggregate", fields=["count_if(text = text_right) AS n"])
+
+    def build(p):
+        return (
+            {side: disk.rows(p, TOO_MANY, label=side) for side in ("left", "right")}
+            | join
+            | "Total" >> count
+        )
+
+    outcome = runner.run(build)
+    assert outcome.rows == [(TOO_MANY,)]
+    assert outcome.counter("join_shuffled_bytes") > DISK_BYTES
+    wait_until(lambda: disk.free_bytes() == DISK_BYTES)
 
 
 @pytest.mark.usefixtures("input_in_pieces")
@@ -150,4 +167,4 @@ def test_input_that_waits_for_a_stalled_bundle(runner, disk, tmp_path_factory):
             gate.touch()
     with pytest.raises(RuntimeError, match=f"holding a bundle's input in {disk.path}: {FULL}"):
         job.result()
-    assert disk.free_bytes() == DISK_BYTES
+    wait_until(lambda: disk.free_bytes() == DISK_BYTES)

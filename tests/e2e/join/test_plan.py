@@ -59,6 +59,39 @@ def test_only_a_side_under_the_threshold_is_broadcast(runner):
             assert (metric(outcome, label, "join_shuffled_bytes") == 0) == broadcasts, label
 
 
+def test_a_job_of_many_tasks_still_finds_its_hot_key(runner):
+    """Its bundles report their ordinary buckets as one sum."""
+
+    def build(pipeline):
+        hot = numbers(
+            pipeline, "Hot", 400_000, "CASE WHEN value % 2 = 0 THEN 7 ELSE value END AS k"
+        )
+        even = numbers(pipeline, "Even", 40_000, "value AS k")
+        rows = join("Join", hot, even, on="k", num_partitions=128, broadcast_threshold_bytes=0)
+        return totals("Pairs", rows, "count(*)")
+
+    outcome = runner.run(build)
+    tasks = metric(outcome, "Join", "join_task_rows")
+    assert outcome.rows == [(220_000,)]
+    assert tasks.count > 120
+    assert tasks.max < 1.3 * tasks.mean
+
+
+@pytest.mark.parametrize("join_type", TYPES)
+def test_a_side_of_unknown_size_is_broadcast_unless_its_matches_are_tracked(runner, join_type):
+    def build(pipeline):
+        small = numbers(pipeline, "Small", 1, "[1, 2, -1] AS k") | tiebeam.Explode("k")
+        large = numbers(pipeline, "Large", 1000, "value % 4 AS k")
+        # The large side's estimate must not make it the table.
+        rows = join("Join", large, small, on="k", type=join_type, broadcast_threshold_bytes=100)
+        return totals("Rows", rows, "count(*)")
+
+    outcome = runner.run(build)
+    counts = {"inner": 500, "left": 1000, "right": 501, "full": 1001, "semi": 500, "anti": 500}
+    assert outcome.rows == [(counts[join_type],)]
+    assert metric(outcome, "Join", "join_broadcasts") == (join_type not in ("right", "full"))
+
+
 def test_the_number_of_tasks_follows_the_size_of_the_input(runner):
     cases = {"merged": ({"min_task_rows": 5000}, 4), "split": ({"target_task_bytes": 1600}, 100)}
 

@@ -141,4 +141,19 @@ public final class Join extends TiebeamTransform<PInput, Join> {
   public Join withSaltFactor(long saltFactor) {
     return withOption("salt_factor", saltFactor);
   }
+
+  /**
+   * Ends the name of a right field that clashes with a left one. By default _right, unless
+   * right_prefix is given.
+   */
+  public Join withRightSuffix(String rightSuffix) {
+    return withOption("right_suffix", rightSuffix);
+  }
+
+  /**
+   * Begins the name of a right field that clashes with a left one.
+   */
+  public Join withRightPrefix(String rightPrefix) {
+    return withOption("right_prefix", rightPrefix);
+  }
 }
