@@ -79,6 +79,11 @@ typedef struct tb_field_use {
     bool is_copy;          /* That output field has its value, unchanged. */
 } tb_field_use;
 
+typedef struct tb_field_list {
+    const uint32_t *items;
+    uint32_t count;
+} tb_field_list;
+
 /* One use of a DoFn. Leave zero what you do not need. Grows only at the end. */
 typedef struct tb_par_do_spec {
     const tb_dofn *dofn; /* One of the transform's `dofns`. */
@@ -100,6 +105,13 @@ typedef struct tb_par_do_spec {
      * a shim have earlier stages leave the others out, as tb_skip_field does within a stage. */
     const tb_field_use *uses;
     uint32_t use_count;
+    /* Since 1.1. Rows of output 0 that agree in these fields and their window all leave in one
+     * bundle. */
+    tb_field_list partitioned_by;
+    /* Since 1.1. The step feeds a GroupByKey, with the default trigger, which is there only to
+     * bring together input rows that agree in these fields and maybe others. If they are in one
+     * bundle already, a shim may have each bundle grouped by itself. */
+    tb_field_list grouped_by;
 } tb_par_do_spec;
 
 typedef struct tb_graph tb_graph;

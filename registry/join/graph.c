@@ -48,6 +48,29 @@ static tb_status add_lookup(tb_graph *graph, const tb_join_layout *layout, int t
     return TB_OK;
 }
 
+/* A plain shuffle keeps each key in one task, but spreads the rows whose key is NULL. */
+static tb_status list_partitioning(tb_host *host, const tb_join_layout *layout, tb_field_list *out,
+                                   tb_error *err)
+{
+    const tb_exchange_spec *exchange = &layout->exchange;
+    uint32_t count = 0, *columns = tb_alloc(host, exchange->key_count, sizeof *columns);
+    if (!columns)
+        return tb_error_nomem(err);
+    for (size_t key = 0; key < exchange->key_count; key++) {
+        for (uint32_t column = 0; column < layout->output.field_count && count == key; column++) {
+            const int32_t *field = layout->sources[column].field;
+            bool is_key = field[TB_LEFT] == (int32_t)exchange->sides[TB_LEFT].keys[key] ||
+                          field[TB_RIGHT] == (int32_t)exchange->sides[TB_RIGHT].keys[key];
+            bool drops_nulls = !exchange->sides[TB_LEFT].keeps_unmatched &&
+                               !exchange->sides[TB_RIGHT].keeps_unmatched;
+            if (is_key && (drops_nulls || !layout->output.fields[column].type.nullable))
+                columns[count++] = column;
+        }
+    }
+    *out = (tb_field_list){columns, count == exchange->key_count ? count : 0};
+    return TB_OK;
+}
+
 static tb_status add_match(tb_graph *graph, const tb_join_layout *layout, tb_exchange_kind kind,
                            const tb_collection *const inputs[2], const tb_collection **out,
                            tb_error *err)
@@ -57,6 +80,8 @@ static tb_status add_match(tb_graph *graph, const tb_join_layout *layout, tb_exc
     TB_TRY(tb_exchange_pair(graph, &layout->exchange, kind, inputs, &tasks, err));
     TB_TRY(tb_exchange_spec_write(graph->host, &layout->exchange, TB_LEFT, &step.params, err));
     TB_TRY(list_uses(graph->host, layout, TB_NO_SIDE, &step, err));
+    if (kind == TB_EXCHANGE_FIXED && layout->exchange.settings.strategy == TB_STRATEGY_SHUFFLE)
+        TB_TRY(list_partitioning(graph->host, layout, &step.partitioned_by, err));
     *out = tb_par_do(graph, "Match", tasks, &step);
     return TB_OK;
 }

@@ -102,6 +102,8 @@ static const char *misuse(const tb_par_do_spec *spec, const tb_dofn *dofn, const
     if ((spec->extra_output_count && !spec->extra_output_types) ||
         (spec->side_input_count && !spec->side_inputs) || (spec->state_count && !spec->states) ||
         (spec->timer_count && !spec->timers) || (spec->use_count && !spec->uses) ||
+        (spec->partitioned_by.count && !spec->partitioned_by.items) ||
+        (spec->grouped_by.count && !spec->grouped_by.items) ||
         (spec->params.size && !spec->params.data))
         return "a member of tb_par_do_spec has a count but no array";
     for (uint32_t i = 0; i < spec->use_count; i++)
@@ -366,7 +368,9 @@ tb_status tb_step_pardo(const tb_place *place, const char *name, tb_node *input,
                           .unbounded = spec->unbounded,
                           .finalizes = spec->finalizes,
                           .uses = spec->uses,
-                          .use_count = spec->use_count};
+                          .use_count = spec->use_count,
+                          .partitioned_by = spec->partitioned_by,
+                          .grouped_by = spec->grouped_by};
     TB_TRY(find_side_inputs(place, &step, err));
     TB_TRY(tb_place_add(place, name, input, &step.place, err));
     TB_TRY(add_outputs(&step, out, err));

@@ -56,6 +56,13 @@ static void write_state(tb_buffer *out, const tb_leaf_state *state)
     write_type(out, &state->result_type);
 }
 
+static void write_field_list(tb_buffer *out, tb_field_list list)
+{
+    tb_varint_put(out, list.count);
+    for (uint32_t i = 0; i < list.count; i++)
+        tb_varint_put(out, list.items[i]);
+}
+
 static void write_field_uses(tb_buffer *out, const tb_leaf *leaf)
 {
     tb_varint_put(out, leaf->uses != NULL);
@@ -66,6 +73,8 @@ static void write_field_uses(tb_buffer *out, const tb_leaf *leaf)
         tb_varint_put(out, (uint32_t)(leaf->uses[i].output_field + 1));
         tb_varint_put(out, leaf->uses[i].is_copy);
     }
+    write_field_list(out, leaf->partitioned_by);
+    write_field_list(out, leaf->grouped_by);
     tb_varint_put(out, leaf->is_pruned);
     tb_wire_write_sized(out, leaf->read_fields);
 }
@@ -225,6 +234,14 @@ static void read_lists(reader *r, tb_leaf *out)
     out->timers = timers;
 }
 
+static void read_field_list(reader *r, tb_field_list *out)
+{
+    uint32_t *fields = read_list(r, sizeof *fields, &out->count);
+    for (uint32_t i = 0; i < out->count; i++)
+        fields[i] = (uint32_t)read_number(r, UINT32_MAX);
+    out->items = fields;
+}
+
 static void read_field_uses(reader *r, tb_leaf *out)
 {
     bool has_uses = read_number(r, 1);
@@ -238,6 +255,8 @@ static void read_field_uses(reader *r, tb_leaf *out)
     }
     out->uses = has_uses ? uses : NULL;
     out->use_count = (uint32_t)count;
+    read_field_list(r, &out->partitioned_by);
+    read_field_list(r, &out->grouped_by);
     out->is_pruned = read_number(r, 1);
     out->read_fields = read_bytes(r);
 }

@@ -31,6 +31,10 @@ enum {
 /* Another such step, which passes its elements on unchanged, to a collection with another coder. */
 #define TB_IDENTITY "identity"
 
+/* Another, which groups KV<BYTES, BYTES> within each bundle. Its params give, in decimal, how many
+ * steps before it must be in its stage. */
+#define TB_GROUP_IN_BUNDLE "group_in_bundle"
+
 /* A restriction's coder is BYTES, and so is an accumulator's. */
 
 typedef struct tb_leaf_side {
@@ -68,6 +72,8 @@ typedef struct tb_leaf {
 
     const tb_field_use *uses; /* NULL unless declared. */
     uint32_t use_count;
+    tb_field_list partitioned_by;
+    tb_field_list grouped_by;
     /* If pruned, a byte for each field of output 0, which is 0 if no later stage reads it. Nor does
      * any read the fields past those. */
     bool is_pruned;

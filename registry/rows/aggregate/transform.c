@@ -57,6 +57,23 @@ static char combine_flags(const tb_collection *input)
                   (input->window_fn.kind == TB_WINDOWS_GLOBAL ? 0 : TB_COMBINE_WINDOWED));
 }
 
+/* The input fields that are keys as they stand, and the output fields of all the keys. */
+static tb_status list_keys(tb_host *host, const tb_aggregate_plan *plan, tb_field_list *inputs,
+                           tb_field_list *outputs, tb_error *err)
+{
+    uint32_t count = 0, *fields = tb_alloc(host, 2 * (size_t)plan->key_count + 1, sizeof *fields);
+    if (!fields)
+        return tb_error_nomem(err);
+    for (uint32_t i = 0; i < plan->key_count; i++) {
+        fields[plan->key_count + i] = i;
+        if (plan->exprs[i]->kind == TB_EXPR_FIELD)
+            fields[count++] = plan->exprs[i]->field;
+    }
+    *inputs = (tb_field_list){fields, count};
+    *outputs = (tb_field_list){fields + plan->key_count, plan->key_count};
+    return TB_OK;
+}
+
 static tb_status build(tb_graph *graph, const tb_aggregate_plan *plan, tb_error *err)
 {
     const tb_collection *input = graph->inputs[0];
@@ -70,6 +87,9 @@ static tb_status build(tb_graph *graph, const tb_aggregate_plan *plan, tb_error 
     tb_par_do_spec combining = {&tb_combine_dofn, tb_keyed_block_type(), {&flags, 1}};
     TB_TRY(tb_declare_uses(graph, &combining, plan->exprs, plan->key_count + plan->argument_count,
                            0, err));
+    tb_field_list output_keys = {0};
+    if (!(flags & TB_COMBINE_BY_KEY))
+        TB_TRY(list_keys(graph->host, plan, &combining.grouped_by, &output_keys, err));
     const tb_collection *senders[2] = {tb_par_do(graph, "Combine", input, &combining)};
     size_t sender_count = 1;
     if (plan->key_count == 0 && is_global && !input->unbounded && !needs_own_keys(input)) {
@@ -87,7 +107,7 @@ static tb_status build(tb_graph *graph, const tb_aggregate_plan *plan, tb_error 
     }
     tb_par_do_spec merging = {&tb_merge_dofn,
                               tb_nested_type(TB_ROW, plan->output.fields, plan->output.count),
-                              input_type};
+                              input_type, .partitioned_by = output_keys};
     const tb_collection *tasks = tb_exchange(graph, "Shuffle", senders, sender_count);
     const tb_collection *output = tb_par_do(graph, "Merge", tasks, &merging);
     if (plan->key_count == 0 && is_global)

@@ -61,8 +61,9 @@ bool tb_edge_window_fn(const tb_dataflow *graph, const tb_dataflow_edge *edge, t
  * inputs; or NULL. Both are then plain leaves of a bounded job. */
 tb_primitive *tb_fused_producer(const tb_dataflow *graph, const tb_primitive *step);
 
-/* The passes. A failure shows in the draft. */
+/* The passes, in their order. A failure shows in the draft. */
 void tb_prune_fields(tb_dataflow *graph);
 void tb_hoist_side_inputs(tb_dataflow *graph);
+void tb_keep_partitions(tb_dataflow *graph);
 
 #endif

@@ -26,8 +26,10 @@ static tb_status run_passes(tb_dataflow *graph, const Beam__ExpansionRequest *re
     TB_TRY(tb_dataflow_load(graph, request->components, err));
     tb_prune_fields(graph);
     if (tb_bytes_equal(tb_proto_bytes(request->transform->spec->payload),
-                       tb_key(TB_OPTIMIZE_REWIRE)))
+                       tb_key(TB_OPTIMIZE_REWIRE))) {
         tb_hoist_side_inputs(graph);
+        tb_keep_partitions(graph);
+    }
     TB_TRY(tb_draft_check(&graph->draft, err));
     return list_changes(graph, changes, err);
 }

@@ -70,6 +70,18 @@ static bool is_windowed(const tb_coder *coder)
     return coder->kind == TB_CODER_WINDOWED_VALUE || coder->kind == TB_CODER_PARAM_WINDOWED_VALUE;
 }
 
+const tb_operator *tb_operator_producer(const tb_operator *op)
+{
+    const tb_edge *input = tb_operator_input(op, tb_operator_main_tag(op));
+    for (size_t i = 0; input && i < op->stage->operator_count; i++) {
+        const Beam__PTransform *transform = op->stage->operators[i]->transform;
+        for (size_t j = 0; j < transform->n_outputs; j++)
+            if (strcmp(transform->outputs[j]->value, input->id) == 0)
+                return op->stage->operators[i];
+    }
+    return NULL;
+}
+
 bool tb_operator_is_bounded(const tb_operator *op)
 {
     const Beam__ProcessBundleDescriptor *descriptor = op->stage->descriptor;

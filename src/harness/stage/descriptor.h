@@ -23,6 +23,9 @@ tb_edge *tb_operator_input(const tb_operator *op, const char *tag);
 const char *tb_operator_main_tag(const tb_operator *op);
 bool tb_operator_is_side_input(const tb_operator *op, const char *tag);
 
+/* The operator whose output is this one's main input, once the stage is built; or NULL. */
+const tb_operator *tb_operator_producer(const tb_operator *op);
+
 /* Whether the descriptor says so of all its outputs. */
 bool tb_operator_is_bounded(const tb_operator *op);
 

@@ -1,5 +1,6 @@
 #include "own_dofns.h"
 
+#include "bundle_groups.h"
 #include "iterable.h"
 #include "step.h"
 #include "util/random.h"
@@ -115,5 +116,5 @@ const tb_dofn *tb_own_dofn(const char *name)
     for (size_t i = 0; i < TB_COUNT(dofns); i++)
         if (strcmp(dofns[i].name, name) == 0)
             return &dofns[i];
-    return NULL;
+    return strcmp(name, TB_GROUP_IN_BUNDLE) == 0 ? &tb_group_in_bundle_dofn : NULL;
 }

@@ -167,3 +167,49 @@ def test_blocks_do_not_pass_through_the_runner(runner, monkeypatch, workers):
     outcome = runner.run(build, direct_num_workers=workers, direct_running_mode="multi_threading")
     assert outcome.rows == [(200_000,)]
     assert sum(grouped) < metric(outcome, "Join", "join_shuffled_bytes") / 10
+
+
+def shuffles_in(log):
+    """How many of an aggregate's shuffles the runner made: each ends a stage after Combine."""
+    stages = {line.split(" runs: ")[1] for line in log.splitlines() if " runs: " in line}
+    return sum("/Combine" in steps and "/Merge" not in steps for steps in stages)
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize(
+    ("join_type", "key", "shuffles"),
+    [("inner", "k", 0), ("inner", "k % 2", 1), ("left", "k", 1)],
+    ids=["same key", "another key", "null keys are spread"],
+)
+def test_rows_are_not_shuffled_again_by_the_same_key(runner, monkeypatch, join_type, key, shuffles):
+    def build(pipeline):
+        left = numbers(pipeline, "Left", 900, "nullif(value % 3, 0) AS id")
+        right = numbers(pipeline, "Right", 3, "value AS id")
+        return (
+            join("Join", left, right, on="id", type=join_type, strategy="shuffle")
+            | tiebeam.Select(["1 AS one", "id AS k"])
+            | tiebeam.Aggregate(group_by=f"{key} AS k", fields="sum(one) AS n")
+            | "Counts" >> tiebeam.Select(["n"])
+        )
+
+    with support.serve(env={"TIEBEAM_LOG_LEVEL": "debug"}) as service:
+        monkeypatch.setenv("TIEBEAM_ADDRESS", service.address)
+        assert runner.run(build).rows == [(300,)] * (3 if join_type == "left" else 2)
+        assert shuffles_in(service.log()) == shuffles
+
+
+@pytest.mark.portable
+def test_groups_that_stay_in_their_bundle_go_to_disk(runner):
+    if runner.name != "flink":
+        pytest.skip("needs a runner with no stash, and one is enough")
+    wide = " || ".join(f"CAST(sin(value + {n}) AS STRING)" for n in range(0, 10**7, 10**6))
+
+    def build(pipeline):
+        rows = numbers(pipeline, "Rows", 300_000, "value AS k", f"{wide} AS text")
+        rows |= "Once" >> tiebeam.Aggregate(
+            group_by="k", fields="min(text) AS text", num_partitions=1
+        )
+        rows |= "Twice" >> tiebeam.Aggregate(group_by=["k", "text"])
+        return totals("Groups", rows, "count(*)", "sum(k)")
+
+    assert runner.run(build).rows == [(300_000, sum(range(300_000)))]
