@@ -91,21 +91,22 @@ static int64_t row_bytes(tb_estimate estimate)
     return estimate.rows ? estimate.bytes / estimate.rows : 0;
 }
 
-/* As if one side's keys were unique, which is the usual case. */
+/* Any guess at how rows multiply could be far too low with skewed keys, and the next join would
+ * then broadcast the result. So only the worst case is given, and only if it is small. */
 static void estimate_output(tb_graph *graph, const tb_join_layout *layout,
                             const tb_collection *output)
 {
+    const double useful_bytes = 1 << 28;
     const tb_collection *left = graph->inputs[TB_LEFT], *right = graph->inputs[TB_RIGHT];
-    const tb_exchange_side *sides = layout->exchange.sides;
-    if (left->has_estimate && sides[TB_RIGHT].keys_only)
+    bool keeps_left_alone = layout->exchange.sides[TB_RIGHT].keys_only;
+    if (left->has_estimate && keeps_left_alone)
         tb_set_estimate(graph, output, left->estimate);
-    if (!left->has_estimate || !right->has_estimate || sides[TB_RIGHT].keys_only)
+    if (!left->has_estimate || !right->has_estimate || keeps_left_alone)
         return;
-    tb_estimate a = left->estimate, b = right->estimate, joined;
-    bool keeps_both = sides[TB_LEFT].keeps_unmatched && sides[TB_RIGHT].keeps_unmatched;
-    joined.rows = keeps_both ? a.rows + b.rows : a.rows > b.rows ? a.rows : b.rows;
-    if (!__builtin_mul_overflow(joined.rows, row_bytes(a) + row_bytes(b), &joined.bytes))
-        tb_set_estimate(graph, output, joined);
+    double rows = ((double)left->estimate.rows + 1) * ((double)right->estimate.rows + 1);
+    double bytes = rows * (double)(row_bytes(left->estimate) + row_bytes(right->estimate));
+    if (rows <= useful_bytes && bytes <= useful_bytes)
+        tb_set_estimate(graph, output, (tb_estimate){(int64_t)rows, (int64_t)bytes});
 }
 
 tb_status tb_join_expand(tb_graph *graph, tb_error *err)
