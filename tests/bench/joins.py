@@ -176,7 +176,6 @@ def overhead(args, _folder):
         "shuffle": {"strategy": "shuffle"},
         "auto": {},
         "auto, broadcasting off": {"broadcast_threshold_bytes": 0},
-        "auto, no side small enough": {"broadcast_threshold_bytes": 1},
     }
     commands = {
         name: module_command("bench.peers.tiebeam_join_plans", folder, json.dumps(options))

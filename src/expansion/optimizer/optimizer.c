@@ -42,6 +42,7 @@ tb_status tb_optimize(Beam__ExpansionRequest *request, tb_arena *arena,
     if (!*out || !changes)
         return tb_error_nomem(err);
     (*out)->components = changes;
+    (*out)->transform = request->transform;
     tb_dataflow graph = {{arena}};
     tb_status status = run_passes(&graph, request, changes, err);
     tb_dataflow_deinit(&graph);

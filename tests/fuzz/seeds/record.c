@@ -6,6 +6,7 @@
 #include "data/proto.h"
 #include "data/type_text.h"
 #include "data/wire.h"
+#include "expansion/optimizer/optimizer.h"
 #include "expansion/request.h"
 #include "proto/bundle.pb-c.h"
 #include "stage/stage.h"
@@ -140,6 +141,21 @@ REAL(tb_expand_request);
 REAL(tb_stage_new);
 REAL(tb_stage_push);
 
+static void save_optimization(Beam__Components *subgraph)
+{
+    Beam__FunctionSpec spec = BEAM__FUNCTION_SPEC__INIT;
+    spec.urn = TB_OPTIMIZE_URN;
+    spec.payload = tb_proto_data(tb_key(TB_OPTIMIZE_REWIRE));
+    Beam__PTransform transform = BEAM__PTRANSFORM__INIT;
+    transform.spec = &spec;
+    Beam__ExpansionRequest request = BEAM__EXPANSION_REQUEST__INIT;
+    request.transform = &transform;
+    request.components = subgraph;
+    tb_buffer packed = {0};
+    tb_proto_append(&request, &packed);
+    save("expand", &packed);
+}
+
 STAND_IN(tb_status, tb_expand_request,
          (const tb_expander *expander, const Beam__ExpansionRequest *request, bool references_only,
           tb_arena *arena, Beam__ExpansionResponse **out, tb_error *err))
@@ -149,7 +165,9 @@ STAND_IN(tb_status, tb_expand_request,
     save("expand", &packed);
     if (sample->only_expands)
         return tb_error_set(err, TB_CANCELLED, "it would touch files, or the clock");
-    return real_tb_expand_request(expander, request, references_only, arena, out, err);
+    TB_TRY(real_tb_expand_request(expander, request, references_only, arena, out, err));
+    save_optimization((*out)->components);
+    return TB_OK;
 }
 
 static tb_status record_page(void *self, tb_bytes key, tb_buffer *token, tb_buffer *page,

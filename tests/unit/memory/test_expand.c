@@ -2,6 +2,7 @@
 #include "data/proto.h"
 #include "data/type_text.h"
 #include "expansion/local.h"
+#include "expansion/optimizer/optimizer.h"
 #include "job.h"
 
 typedef struct exchange {
@@ -59,6 +60,17 @@ static void sweep_request(tb_bytes request)
     tb_buffer_deinit(&self.right);
 }
 
+static void sweep_optimization(Beam__ExpansionRequest request, tb_arena *arena)
+{
+    Beam__FunctionSpec spec = BEAM__FUNCTION_SPEC__INIT;
+    spec.urn = TB_OPTIMIZE_URN;
+    spec.payload = tb_proto_data(tb_value_bytes(tb_text(TB_OPTIMIZE_REWIRE)));
+    Beam__PTransform transform = BEAM__PTRANSFORM__INIT;
+    transform.spec = &spec;
+    request.transform = &transform;
+    sweep_request(tb_proto_bytes(tb_proto_pack(&request, arena)));
+}
+
 /* A local expansion gives the inputs and the options that an SDK would send. */
 static void sweep_call(tb_arena *arena, const char *name, tb_setting setting, size_t input_count)
 {
@@ -80,6 +92,7 @@ static void sweep_call(tb_arena *arena, const char *name, tb_setting setting, si
     request.namespace_ = "caller";
     request.transform = local->transform;
     request.components = local->components;
+    sweep_optimization(request, arena);
     request.components->n_transforms = 0;
     sweep_request(tb_proto_bytes(tb_proto_pack(&request, arena)));
 }
