@@ -283,7 +283,8 @@ static void on_prism_a_paused_element_holds_the_watermark_by_its_timestamp(void 
     tb_error err;
     rig *self = rig_plan("ticks", NULL, NULL, NULL);
     rig_start(self, 0);
-    @ @rig_add(self, TB_PORT_LOAD, tb_text(""));
+    self->runner.shares_one_watermark = true;
+    rig_add(self, TB_PORT_LOAD, tb_text(""));
     int64_t own_ms;
     assert_true(tb_wire_read_instant(&(tb_bytes){self->input.data, self->input.size}, &own_ms));
     assert_ok(rig_push(self, TB_PORT_LOAD, &err));

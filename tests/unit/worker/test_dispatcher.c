@@ -49,7 +49,7 @@ static tally dispatch(const tb_buffer *input, tb_arena *arena)
     tb_inbox_put(inbox, &(tb_elements_part){"1", "read", "", true, {pieces, 0, input->size}}, NULL);
 
     tb_error err;
-    tb_dispatcher dispatcher = {inbox, "1", &windowed};
+    tb_dispatcher dispatcher = {inbox, "1", .coder = &windowed};
     tb_elements_part part = {0};
     tb_buffer all = {0};
     tally seen = {0};
