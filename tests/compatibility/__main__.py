@@ -4,7 +4,7 @@ import shutil
 import sys
 
 import loopback.sitecustomize  # noqa: F401
-from compatibility import FOLDER, checksums, samples, surface
+from compatibility import FOLDER, checksums, expansions, samples, surface
 from support import ROOT, cli
 
 release = FOLDER / cli("--version").stdout.split()[1]
@@ -13,6 +13,6 @@ if (release / "include").exists():
 
 shutil.copytree(ROOT / "include", release / "include")
 (release / "surface.txt").write_text("".join(f"{fact}\n" for fact in sorted(surface.facts())))
-samples.write_expansions(release / "expansions")
+expansions.write_expansions(release / "expansions")
 samples.write_table(release / "delta")
 (release / "SHA256SUMS").write_text(checksums(release))

@@ -1,21 +1,7 @@
-"""The expansions and the Delta table that a release stores, and what is in them."""
+"""The Delta table that a release stores, and what is in it."""
 
 import tiebeam
-from support import Runner, cli, typed_rows
-
-ORDERS = "id BIGINT, item STRING, qty BIGINT"
-PRICES = "item STRING, price BIGINT"
-JOINED = "item STRING, id BIGINT, qty BIGINT, price BIGINT"
-COSTS = "item STRING, cost BIGINT"
-
-# Together they make one job. The reader takes its paths as an input, so no file holds a path.
-EXPANSIONS = {
-    "read_csv": [f"schema={ORDERS}", "--input-type", "STRING NOT NULL"],
-    "filter": ["keep=qty > 1", "--input", ORDERS],
-    "join": ["on=item", "--input", f"left={ORDERS}", "--input", f"right={PRICES}"],
-    "select": ["fields=item", "fields=qty * price AS cost", "--input", JOINED],
-    "aggregate": ["group_by=item", "fields=sum(cost) AS total", "--input", COSTS],
-}
+from support import Runner, typed_rows
 
 COLUMNS = [
     "id",
@@ -36,13 +22,6 @@ COMMITS = [
     ([3], {"commit_id": "third"}),
     ([4], {}),
 ]
-
-
-def write_expansions(folder):
-    folder.mkdir()
-    for name, arguments in EXPANSIONS.items():
-        saved = cli("expand", name, *arguments, "--format", "pb", text=False).stdout
-        (folder / f"{name}.pb").write_bytes(saved)
 
 
 def commit(table, ids, **options):

@@ -5,44 +5,29 @@ import shutil
 import sqlite3
 from pathlib import Path
 
-import apache_beam as beam
 import pytest
 
 import tiebeam
-from compatibility import FIRST_RELEASE, RELEASES
+from compatibility import RELEASES, expansions
 from support import cli, serve, typed_rows
 
-# The transforms of each release whose steps are gone.
-REPLACED = {"1.0.0": ["aggregate", "join"]}
+WITHOUT_BROKER = [name for name in expansions.SAMPLES if name not in expansions.KAFKA_SAMPLES]
 
 
-@pytest.mark.parametrize("upgrades", [False, True], ids=["as saved", "upgraded"])
+def test_every_transform_has_a_sample():
+    listed = {line.split()[0] for line in cli("list").stdout.splitlines()}
+    assert listed == set(expansions.SAMPLES), "see tests/compatibility/expansions.py"
+
+
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
-def test_a_job_made_of_saved_expansions_runs(runner, release, tmp_path, upgrades):
-    path = tmp_path / "orders.csv"
-    path.write_text("id,item,qty\n1,pen,10\n2,ink,2\n3,pen,1\n4,pad,5\n5,pen,4\n6,ink,\n")
-
-    def saved(name):
-        file = shutil.copy(release / "expansions" / f"{name}.pb", tmp_path)
-        if upgrades or name in REPLACED.get(release.name, ()):
-            cli("upgrade", file)
-        return tiebeam.Precompiled(file)
-
-    def build(p):
-        orders = p | beam.Create([str(path)]) | saved("read_csv") | saved("filter")
-        prices = typed_rows(p, {"item": str | None, "price": int | None}, [("pen", 3), ("ink", 12)])
-        return (
-            {"left": orders, "right": prices} | saved("join") | saved("select") | saved("aggregate")
-        )
-
-    assert sorted(runner.run(build).rows) == [("ink", 24), ("pen", 42)]
+def test_every_released_expansion_is_checked(release):
+    assert {file.stem for file in release.glob("expansions/*")} <= set(expansions.SAMPLES)
 
 
-def test_a_saved_aggregate_names_the_upgrade(runner):
-    saved = tiebeam.Precompiled(FIRST_RELEASE / "expansions" / "aggregate.pb")
-    schema = {"item": str | None, "cost": int | None}
-    with pytest.raises(RuntimeError, match="`tiebeam upgrade`"):
-        runner.run(lambda p: typed_rows(p, schema, [("pen", 3)]) | saved)
+@pytest.mark.parametrize(("name", "file", "upgrades"), list(expansions.cases(WITHOUT_BROKER)))
+def test_a_saved_expansion_gives_its_answer(runner, name, file, upgrades):
+    with expansions.new_site() as site:
+        expansions.check(name, file, upgrades, runner, site)
 
 
 def test_an_expansion_whose_steps_are_gone_runs_once_upgraded(runner, tmp_path, monkeypatch):
