@@ -20,6 +20,12 @@ quietly() {
   output=$("$@" 2>&1) || die "$* failed:"$'\n'"$output"
 }
 
+# locked NAME COMMAND...: suites run side by side, so each set-up step waits for others of its name.
+locked() {
+  mkdir -p .cache
+  (flock 9; "${@:2}") 9>".cache/$1.lock"
+}
+
 # wait_for PID...: fails if any of them did, once all have ended.
 wait_for() {
   local pid status=0
@@ -86,7 +92,9 @@ listed_packages() {
   system_packages "${packages[@]}"
 }
 
-python_environment() {
+python_environment() { locked venv install_python_packages; }
+
+install_python_packages() {
   local python=${PYTHON:-python3}
   if [[ ! -x .venv/bin/pip ]]; then
     need_tool "$python" python3
@@ -103,8 +111,10 @@ python_environment() {
   # An editable install, without the second build of the C code that pip would make.
   local site
   site=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
-  echo "$PWD/sdk-shims/python" >"$site/tiebeam.pth"
-  ln -sf ../../build/bin/tiebeam .venv/bin/tiebeam
+  # Neither is written again, since a running suite may be reading it.
+  local shim=$PWD/sdk-shims/python
+  grep -qsxF "$shim" "$site/tiebeam.pth" || echo "$shim" >"$site/tiebeam.pth"
+  [[ -L .venv/bin/tiebeam ]] || ln -sf ../../build/bin/tiebeam .venv/bin/tiebeam
 }
 
 # The newest Beam, beside that of .venv, whose dependencies it uses. The package's patches are
@@ -121,7 +131,9 @@ newest_beam() {
 
 # [only_targets=NAMES] cmake_build FOLDER CMAKE_ARGUMENT...: the arguments apply when the folder is
 # first configured.
-cmake_build() {
+cmake_build() { locked "$1" configure_and_build "$@"; }
+
+configure_and_build() {
   say "Building in $1/"
   [[ -f $1/build.ninja ]] || quietly cmake -S . -B "$1" -G Ninja "${@:2}"
   local targets
@@ -135,7 +147,8 @@ build_optimised() {
   # The tests of the image and the packages compile the same files in other folders. The
   # language is part of ccache's key.
   if command -v ccache >/dev/null; then
-    local -x CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$PWD LANG=C.UTF-8
+    local -x CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache
+    local -x CCACHE_BASEDIR=$PWD LANG=C.UTF-8
   fi
   cmake_build build -DCMAKE_BUILD_TYPE=Release -DTIEBEAM_TESTS=OFF -DTIEBEAM_WERROR="${CI:-OFF}"
 }
@@ -183,10 +196,12 @@ need_go() {
   [[ ${GOTOOLCHAIN:-} != local ]] ||
     die "Beam needs $least, not $found: install it, or unset GOTOOLCHAIN to have it downloaded"
   say "Downloading $go_release, since Beam cannot use $found"
-  install_go
+  locked go install_go
+  hash -r
 }
 
 install_go() {
+  [[ ! -d $go_folder ]] || return 0
   local module copy file
   module=golang.org/toolchain@v0.0.1-$go_release.$(go env GOHOSTOS)-$(go env GOHOSTARCH)
   (cd / && quietly go mod download "$module")
@@ -197,7 +212,6 @@ install_go() {
   chmod -R a+rx "$copy/bin" "$copy/pkg/tool"
   find "$copy" -name _go.mod | while read -r file; do mv "$file" "${file%_go.mod}go.mod"; done
   mv -T "$copy" "$go_folder"
-  hash -r
 }
 
 # prepare_runner prism|flink|spark

@@ -10,11 +10,14 @@ sources() {
     while IFS= read -rd '' file; do [[ ! -f $file ]] || printf '%s\0' "$file"; done
 }
 
+# lint_c STATES: the analyser leaves a function after so many, and its time grows with them.
 lint_c() {
+  local budget=(-Xclang -analyzer-config -Xclang "max-nodes=$1")
   sources '*.c' '*.h' '*.cc' '*.hh' | xargs -0 clang-format --dry-run --Werror
   build_sanitized # Compiler warnings are errors there.
-  sources '*.c' | xargs -0 -P "$(nproc)" -n 4 clang-tidy -p build-asan --quiet \
-    --warnings-as-errors='*' 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'
+  sources '*.c' | nice -n 19 xargs -0 -P "$(nproc)" -n 4 clang-tidy -p build-asan --quiet \
+    --warnings-as-errors='*' "${budget[@]/#/--extra-arg=}" 2>&1 |
+    sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
 lint_python() {
@@ -26,11 +29,12 @@ lint_python() {
 
 lint() {
   case $1 in
-    c) lint_c ;;
+    c) lint_c 10000 ;;
+    deep) lint_c 225000 ;; # Its own default.
     python) lint_python ;;
     shell) sources dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources ;;
     java | go) "need_$1"; bash "scripts/lint-$1.sh" ;;
-    *) die "no part '$1': choose from c, python, shell, java, go" ;;
+    *) die "no part '$1': choose from c, deep, python, shell, java, go" ;;
   esac
 }
 

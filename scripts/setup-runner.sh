@@ -27,7 +27,7 @@ build_prism() {
         echo "Prism's listener has moved: update $0" >&2
         exit 1
     }
-    go build -C "$copy" -buildvcs=false -o "$binary" ./go/cmd/prism
+    go build -C "$copy" -buildvcs=false -ldflags=-w -o "$binary" ./go/cmd/prism
 }
 
 resolve_classpath() {
@@ -50,6 +50,9 @@ build_loopback_guard() {
 }
 
 mkdir -p "$cache"
+# Suites that run side by side may ask for the same one.
+exec 9>"$cache/runner-${1:-}.lock"
+flock 9
 case ${1:-} in
 prism) build_prism ;;
 flink | spark | kafka | connectors | expansion) resolve_classpath "$1" ;;

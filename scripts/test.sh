@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./dev test [SUITE [ARGUMENT...]]
+# ./dev test [full | SUITE [ARGUMENT...]]
 set -euo pipefail
 source scripts/lib.sh
 
@@ -12,7 +12,7 @@ all_suites=(unit fuzz python threads "${folder_suites[@]}" prism flink spark)
 plain_folders=(tests/e2e "${folder_suites[@]/#/--ignore=tests/e2e/}")
 arguments=("${@:2}")
 
-run_pytest() { .venv/bin/python -m pytest -q "$@" "${arguments[@]}"; }
+run_pytest() { .venv/bin/python -m pytest -q --durations=12 "$@" "${arguments[@]}"; }
 
 suite() {
   if [[ $1 == unit ]]; then
@@ -65,10 +65,10 @@ suite() {
   esac
 }
 
-if (($# == 0)); then
+if (($# == 0)) || [[ $1 == full ]]; then
   # Each suite sets up again what it needs, so a missing toolchain fails only those that use it.
   bash scripts/setup.sh all || say "Set-up is incomplete; running the suites that can run"
-  run_all suite "${all_suites[@]}"
+  pytest_arguments=${1:+--full} bash scripts/test-all.sh "${all_suites[@]}"
 elif [[ " ${all_suites[*]} " == *" $1 "* || -d tests/e2e/$1 ]]; then
   suite "$1"
 else

@@ -21,6 +21,7 @@ def pytest_addoption(parser):
         default="fnapi",
         help="run the tests marked `portable` on this runner, and no other tests",
     )
+    parser.addoption("--full", action="store_true", help="also run the tests marked `full`")
 
 
 def pytest_configure():
@@ -29,11 +30,17 @@ def pytest_configure():
     os.environ.pop("TIEBEAM_ADDRESS", None)
 
 
+def _is_wanted(item, config):
+    runner = config.getoption("runner")
+    if runner != "fnapi" and not item.get_closest_marker("portable"):
+        return False
+    sweeps = (not mark.args or runner in mark.args for mark in item.iter_markers("full"))
+    return config.getoption("full") or not any(sweeps)
+
+
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("runner") != "fnapi":
-        others = [item for item in items if not item.get_closest_marker("portable")]
-        config.hook.pytest_deselected(items=others)
-        items[:] = [item for item in items if item not in others]
+    config.hook.pytest_deselected(items=[item for item in items if not _is_wanted(item, config)])
+    items[:] = [item for item in items if _is_wanted(item, config)]
 
 
 @pytest.fixture(scope="session", autouse=True)

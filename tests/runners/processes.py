@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import fcntl
 import os
 import random
 import shutil
@@ -15,7 +16,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("TIEBEAM_CACHE", ROOT / ".cache")).absolute()
-LOGS = ROOT / "build" / "runner-logs"
+LOGS = ROOT / os.environ.get("TIEBEAM_LOGS", "build/runner-logs")
 LOOPBACK = "127.0.0.1"
 # Google's libraries, which Beam brings, would look for a metadata server, and Spark for a
 # network interface to call its own.
@@ -72,12 +73,16 @@ def output_of(*command: str | Path, **options: Any) -> str:
 def from_conda_forge(package: str, version: str) -> Path | None:
     """A folder of the cache that holds the package, if micromamba is there to fetch it."""
     prefix = CACHE / package
-    if any(prefix.glob(f"conda-meta/{package}-{version}*.json")):
-        return prefix
-    if not shutil.which("micromamba"):
-        return None
-    source = ["--override-channels", "--channel=conda-forge", f"{package}={version}"]
-    output_of("micromamba", "create", "--yes", "--quiet", "--prefix", prefix, *source)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    # Suites that run side by side share micromamba's downloads.
+    with (CACHE / "conda-forge.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if any(prefix.glob(f"conda-meta/{package}-{version}*.json")):
+            return prefix
+        if not shutil.which("micromamba"):
+            return None
+        source = ["--override-channels", "--channel=conda-forge", f"{package}={version}"]
+        output_of("micromamba", "create", "--yes", "--quiet", "--prefix", prefix, *source)
     return prefix
 
 
@@ -98,7 +103,7 @@ def scratch_folder() -> Iterator[Path]:
 
 @contextlib.contextmanager
 def running(name: str, command: Sequence[str | Path], folder: Path) -> Iterator[Process]:
-    """Runs a server in `folder`, with its output in build/runner-logs/NAME.log."""
+    """Runs a server in `folder`, with its output in LOGS/NAME.log."""
     LOGS.mkdir(parents=True, exist_ok=True)
     log = LOGS / f"{name}.log"
     with log.open("wb") as output:

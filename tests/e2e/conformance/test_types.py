@@ -146,6 +146,7 @@ def test_arrays_maps_and_structs_make_the_round_trip(job):
     assert sorted(job["inside"]) == [(0, -2, 3), (1, 2**31 - 1, 0), (2, None, None)]
 
 
+@pytest.mark.full("flink", "spark")
 def test_every_type_survives_the_block_shuffle(job):
     right = {row[0]: tuple(map(plain, row[1:])) for row in NESTED_ROWS}
     nulls = (None,) * (len(NESTED_FIELDS) - 1)

@@ -80,6 +80,7 @@ def written(runner, service, tmp_path_factory):
 
 @pytest.mark.portable
 @pytest.mark.parametrize("format", CODECS)
+@pytest.mark.full("flink", "spark")
 def test_every_value_reads_back_exactly(written, format):
     expected = sorted(map(repr, read("read_json", written / "source", schema=SCHEMA)))
     assert read("read_json", written / "source", schema=SCHEMA)[:-3] == ROWS[:-3]
@@ -170,6 +171,7 @@ def test_a_failed_job_publishes_nothing(runner, service, tmp_path):
 
 
 @pytest.mark.portable
+@pytest.mark.full("flink", "spark")
 def test_partition_values_stay_in_the_folder_and_read_back(runner, service, tmp_path):
     keys = ["../../out", "/a/", "..", "é?", "50%", "a=b", "", None, "__HIVE_DEFAULT_PARTITION__"]
     keys += [f"k{n}" for n in range(40)]

@@ -52,6 +52,7 @@ def avro_record(**types):
 
 
 @pytest.mark.portable
+@pytest.mark.full("prism", "flink")
 def test_null_and_empty_stay_distinct(runner, witness):
     pairs = [(None, b"a"), (b"", b"b"), (b"k", None), (b"e", b"")]
     source = witness.topic([{"key": key, "value": value} for key, value in pairs])

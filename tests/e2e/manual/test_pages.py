@@ -17,6 +17,7 @@ NOT_RUN = [
     ("docs/install.md", "build-grpc", "a whole build, which test_versions.py makes"),
     ("docs/joins.md", "─▶ Measure", "a diagram"),
     ("docs/runners.md", "-m runners", "they run until interrupted; the suites use these launchers"),
+    ("docs/testing.md", "./dev test full", "runs tests: the first line is CI"),
     ("docs/testing.md", "-R memory_", "runs tests: the first line is part of the unit suite"),
     ("docs/testing.md", "./dev test fuzz", "runs tests: the first line is the fuzz suite"),
     ("docs/testing.md", "csv-crash-HASH", "needs a crash"),

@@ -10,6 +10,7 @@ PAIRS = {"key": str, "value": int}
 
 
 @pytest.mark.portable
+@pytest.mark.full("flink", "spark")
 def test_each_example_without_state_runs(runner, call):
     def build(p):
         lines = support.typed_rows(p, {"line": str}, [("tie  the beam",), ("",)])

@@ -33,6 +33,7 @@ def test_read_filter_and_select_fuse_into_one_stage(runner, orders):
 
 
 @pytest.mark.portable
+@pytest.mark.full("flink", "spark")
 def test_python_pardos_before_and_after(runner):
     def build(pipeline):
         return (
@@ -49,6 +50,7 @@ def test_python_pardos_before_and_after(runner):
 
 
 @pytest.mark.portable
+@pytest.mark.full("flink", "spark")
 def test_read_filter_join_aggregate_and_write(runner, orders, tmp_path):
     def build(pipeline):
         sold = pipeline | tiebeam.ReadCsv(orders) | tiebeam.Filter("price IS NOT NULL")

@@ -21,6 +21,7 @@ READ_THREE_LINES = """
 
 
 @pytest.mark.portable
+@pytest.mark.full("flink", "spark")
 def test_reading_needs_no_other_program_and_fills_no_cache(python, runner, tmp_path):
     lines, home, programs = tmp_path / "lines.txt", tmp_path / "home", tmp_path / "bin"
     lines.write_text("a\nb\nc\n")

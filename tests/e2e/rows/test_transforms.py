@@ -26,6 +26,7 @@ def with_window(row, bounds=beam.DoFn.WindowParam):
 
 
 @pytest.mark.portable
+@pytest.mark.full("flink", "spark")
 def test_bad_records_explode_distinct_and_empty_input(runner):
     def build(pipeline):
         pairs = typed_rows(pipeline, {"a": int, "b": int}, [(MIN, -1), (6, 3), (6, 3), (1, 0)])
