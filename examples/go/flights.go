@@ -86,7 +86,7 @@ func main() {
 	if *output != "" {
 		tiebeam.WriteCsv[rows](s, tiebeam.WriteCsvOptions{Path: *output}, totals)
 	}
-	if _, err := universal.Execute(context.Background(), pipeline); err != nil {
+	if _, err := tiebeam.Run(context.Background(), pipeline, universal.Execute); err != nil {
 		log.Fatal(err)
 	}
 }

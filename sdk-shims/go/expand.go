@@ -21,14 +21,15 @@ const (
 	schemaTransformURN = "beam:expansion:payload:schematransform:v1"
 	handlerName        = "tiebeam"
 	mainTag            = "output"
+	estimatePrefix     = "tiebeam:estimate:"
 )
 
 // An expander answers the expansion request of one transform.
 type expander struct {
 	name    string
 	payload []byte
-	// Beam fetches the plugins that an expansion depends on from here, when the job is submitted.
-	address string
+	// Nil for a precompiled expansion.
+	service *connection
 	expand  func(*jobpb.ExpansionRequest) (*jobpb.ExpansionResponse, error)
 }
 
@@ -38,7 +39,15 @@ var expansions = struct {
 	count int
 	// A Go type says less than the schema of the rows: nothing for Opaque, no DECIMAL precision.
 	rowCoders map[beam.PCollection]*pipepb.FunctionSpec
-}{rowCoders: map[beam.PCollection]*pipepb.FunctionSpec{}}
+	// What a service said of each output's size, for the transforms that read it.
+	estimates map[beam.PCollection][]byte
+	// Which service made each expansion, by its namespace.
+	services map[string]*connection
+}{
+	rowCoders: map[beam.PCollection]*pipepb.FunctionSpec{},
+	estimates: map[beam.PCollection][]byte{},
+	services:  map[string]*connection{},
+}
 
 func errorf(format string, arguments ...any) error {
 	return &Error{fmt.Sprintf(format, arguments...)}
@@ -65,7 +74,11 @@ func (c *call) apply(s beam.Scope, e expander) (beam.PCollection, error) {
 	if len(c.others) > 0 {
 		main = mainTag
 	}
-	address := xlangx.Require(handlerName + xlangx.Separator + e.address)
+	// Beam fetches the plugins that an expansion depends on from here, when the job is submitted.
+	address := xlangx.Require(handlerName + xlangx.Separator)
+	if e.service != nil {
+		address += e.service.address
+	}
 	outputs, err := beam.TryCrossLanguage(
 		s.Scope("tiebeam."+e.name), schemaTransformURN, e.payload, address, c.inputs, c.types(main))
 	if failure != nil {
@@ -75,9 +88,9 @@ func (c *call) apply(s beam.Scope, e expander) (beam.PCollection, error) {
 		return beam.PCollection{}, errorf("%s: %v", e.name, err)
 	}
 
-	rememberRowCoder(outputs[main], response, c.mainTagIn(response))
+	e.remember(outputs[main], response, c.mainTagIn(response))
 	for tag, other := range c.others {
-		rememberRowCoder(outputs[tag], response, tag)
+		e.remember(outputs[tag], response, tag)
 		*other.target = outputs[tag]
 	}
 	return outputs[main], nil
@@ -116,7 +129,12 @@ func (c *call) answer(p *xlangx.HandlerParams, e expander) (*jobpb.ExpansionResp
 	request := p.Req
 	expansions.count++
 	request.Transform.UniqueName = fmt.Sprintf("%s#%d", e.name, expansions.count)
+	expansions.services[request.Namespace] = e.service
+	request.Transform.Annotations = map[string][]byte{}
 	for tag, id := range request.Transform.Inputs {
+		if estimate := expansions.estimates[c.inputs[tag]]; estimate != nil {
+			request.Transform.Annotations[estimatePrefix+tag] = estimate
+		}
 		if spec := expansions.rowCoders[c.inputs[tag]]; spec != nil {
 			setCoder(request.Components, id, request.Namespace, spec)
 		}
@@ -146,7 +164,10 @@ func setCoder(components *pipepb.Components, id, namespace string, spec *pipepb.
 	components.Pcollections[id].CoderId = coderID
 }
 
-func rememberRowCoder(output beam.PCollection, response *jobpb.ExpansionResponse, tag string) {
+func (e expander) remember(output beam.PCollection, response *jobpb.ExpansionResponse, tag string) {
+	if e.service != nil { // A saved estimate is of another day's data.
+		expansions.estimates[output] = response.Transform.Annotations[estimatePrefix+tag]
+	}
 	components := response.Components
 	coderID := components.Pcollections[response.Transform.Outputs[tag]].CoderId
 	if spec := components.Coders[coderID].Spec; spec.Urn == rowCoderURN {

@@ -106,5 +106,5 @@ func TryTransform[T any](
 	if err != nil {
 		return beam.PCollection{}, err
 	}
-	return c.apply(s, expander{entry.name, payload, remote.address, remote.expand})
+	return c.apply(s, expander{entry.name, payload, remote, remote.expand})
 }

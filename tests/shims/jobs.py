@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import hashlib
 import json
 import re
 import shutil
@@ -62,6 +63,18 @@ class JobContract:
         verdicts = sdk.rows("scenarios", "types", SCALAR_SCHEMA, on=endpoints(runner_name))
         assert verdicts == [f"{kind} {n} same" for kind in ("nested", "scalars") for n in range(4)]
         assert sdk.written("scalars") == SCALAR_CSV.splitlines()[1:]
+
+    def test_a_join_shuffles_only_what_each_run_reads(self, sdk, endpoints):
+        noise = [hashlib.sha256(bytes([n])).hexdigest() for n in range(200)]
+        lines = (f"{n},{text}\n" for n, text in enumerate(noise))
+        (sdk.folder / "in.csv").write_text("id,noise\n" + "".join(lines))
+        output = sdk.run("scenarios", "rerun", "in.csv", on=endpoints("prism")).stdout
+
+        matches = [f"match {n} {text} {text}" for n, text in enumerate(noise)]
+        rows = re.findall("^row: (.*)", output, re.MULTILINE)
+        assert sorted(rows) == sorted(["count 200"] * 3 + matches * 2)
+        counting, *reading = map(int, re.findall(r"^shuffled: (\d+)", output, re.MULTILINE))
+        assert 0 < counting < min(reading) / 3
 
     def test_stock_beam_needs_no_shim(self, sdk, endpoints, service):
         """A negative INT makes the trip too: Go writes it in ten bytes, and Java in five."""

@@ -57,6 +57,7 @@ final class Scenarios {
       case "types" -> Types.build(pipeline, argument);
       case "bad_rows" -> badRows(pipeline, argument);
       case "offsets" -> offsets(pipeline, argument);
+      case "rerun" -> Rerun.run(pipeline, argument);
       case "ignored_output" -> pipeline.apply(readNumbers(argument));
       default -> throw new IllegalArgumentException(scenario);
     }

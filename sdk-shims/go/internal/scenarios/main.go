@@ -41,11 +41,15 @@ func main() {
 	defer reportRefusal()
 
 	pipeline, s := beam.NewPipelineWithRoot()
+	if flag.Arg(0) == "rerun" {
+		rerun(pipeline, flag.Arg(1))
+		return
+	}
 	scenarios[flag.Arg(0)](s, flag.Arg(1))
 	if *jobopts.Endpoint == "" {
 		fmt.Println("built")
 		io.Copy(io.Discard, os.Stdin)
-	} else if _, err := universal.Execute(context.Background(), pipeline); err != nil {
+	} else if _, err := tiebeam.Run(context.Background(), pipeline, universal.Execute); err != nil {
 		log.Fatal(err)
 	}
 }

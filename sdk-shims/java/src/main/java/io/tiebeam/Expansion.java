@@ -26,36 +26,48 @@ final class Expansion {
 
   private final String name;
   private final byte[] payload;
-  private final Service plugins;
+  private final Service service;
   private final Function<ExpansionRequest, ExpansionResponse> source;
+  private ExpansionResponse answered;
 
-  /** {@code plugins} has those that the expansion depends on. It is null if there can be none. */
+  /** {@code service} is null for a precompiled expansion. */
   Expansion(
       String name,
       byte[] payload,
-      Service plugins,
+      Service service,
       Function<ExpansionRequest, ExpansionResponse> source) {
     this.name = name;
     this.payload = payload;
-    this.plugins = plugins;
+    this.service = service;
     this.source = source;
   }
 
   PCollectionTuple applyTo(PInput input) {
-    try (ArtifactRelay relay = plugins == null ? null : new ArtifactRelay(plugins)) {
-      Client client = new Client(input.getPipeline(), relay);
+    return service == null
+        ? applyExternal(input)
+        : Pipeline.applyTransform(name, input, new ServedStep(service, this));
+  }
+
+  /** Null until {@link #applyExternal} has returned. */
+  ExpansionResponse response() {
+    return answered;
+  }
+
+  PCollectionTuple applyExternal(PInput input) {
+    try (ArtifactRelay relay = service == null ? null : new ArtifactRelay(service)) {
+      Client client = new Client(input, relay);
       String address = relay == null ? "" : relay.address();
       return Pipeline.applyTransform(
           name, input, External.of(URN, payload, address, client).withMultiOutputs());
     }
   }
 
-  private ExpansionResponse answer(
-      Pipeline pipeline, ArtifactRelay relay, ExpansionRequest request) {
+  private ExpansionResponse answer(PInput input, ArtifactRelay relay, ExpansionRequest request) {
     // Runners show this name, and Beam's own is only "external" and a number.
     ExpansionRequest.Builder named = request.toBuilder();
     String number = request.getNamespace().replaceAll("[^0-9]", "");
     named.getTransformBuilder().setUniqueName(name + "#" + number);
+    Estimates.annotate(named.getTransformBuilder(), input);
     ExpansionResponse.Builder response = source.apply(named.build()).toBuilder();
     if (!response.getError().isEmpty()) {
       throw new TiebeamException(response.getError());
@@ -67,7 +79,7 @@ final class Expansion {
           if (relay != null) {
             response.getComponentsBuilder().putEnvironments(id, relay.withTickets(value));
           }
-          renameEnvironment(response, id, firstId(pipeline, value, id));
+          renameEnvironment(response, id, firstId(input.getPipeline(), value, id));
         });
     return response.build();
   }
@@ -104,11 +116,11 @@ final class Expansion {
 
   @SuppressWarnings("try") // Beam's interfaces let close() throw anything.
   private final class Client implements ExpansionServiceClientFactory, ExpansionServiceClient {
-    private final Pipeline pipeline;
+    private final PInput input;
     private final ArtifactRelay relay;
 
-    Client(Pipeline pipeline, ArtifactRelay relay) {
-      this.pipeline = pipeline;
+    Client(PInput input, ArtifactRelay relay) {
+      this.input = input;
       this.relay = relay;
     }
 
@@ -119,7 +131,8 @@ final class Expansion {
 
     @Override
     public ExpansionResponse expand(ExpansionRequest request) {
-      return answer(pipeline, relay, request);
+      answered = answer(input, relay, request);
+      return answered;
     }
 
     @Override

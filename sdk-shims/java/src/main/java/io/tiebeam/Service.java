@@ -1,6 +1,8 @@
 package io.tiebeam;
 
 import java.nio.file.Path;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.beam.model.expansion.v1.ExpansionApi.DiscoverSchemaTransformRequest;
@@ -12,6 +14,7 @@ import org.apache.beam.model.jobmanagement.v1.ArtifactApi.GetArtifactRequest;
 import org.apache.beam.model.jobmanagement.v1.ArtifactApi.GetArtifactResponse;
 import org.apache.beam.model.jobmanagement.v1.ArtifactRetrievalServiceGrpc;
 import org.apache.beam.model.pipeline.v1.RunnerApi.ArtifactInformation;
+import org.apache.beam.model.pipeline.v1.RunnerApi.PTransform;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.ManagedChannel;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.Status;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.StatusRuntimeException;
@@ -40,6 +43,20 @@ final class Service {
 
   ExpansionResponse expand(ExpansionRequest request) {
     return call(channel -> ExpansionServiceGrpc.newBlockingStub(channel).expand(request));
+  }
+
+  /** The transforms that the service changes, by id. */
+  Map<String, PTransform> optimize(ExpansionRequest request) {
+    ExpansionResponse response =
+        call(
+            channel ->
+                ExpansionServiceGrpc.newBlockingStub(channel)
+                    .withDeadlineAfter(1, TimeUnit.MINUTES)
+                    .expand(request));
+    if (!response.getError().isEmpty()) {
+      throw new TiebeamException(response.getError());
+    }
+    return response.getComponents().getTransformsMap();
   }
 
   void fetch(ArtifactInformation artifact, Consumer<GetArtifactResponse> onChunk) {
