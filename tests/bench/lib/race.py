@@ -47,7 +47,7 @@ def module_command(module, *arguments):
     return [sys.executable, "-m", module, *map(str, arguments)]
 
 
-def run_process(command):
+def run_process(command, timeout_seconds=None):
     """The seconds that a command takes, and the rows that it prints as JSON, one a line."""
     paths = os.pathsep.join(str(ROOT / folder) for folder in ("tests", "sdk-shims/python"))
     # Tiebeam starts its own service, with the default settings.
@@ -56,9 +56,15 @@ def run_process(command):
     }
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
-        status = subprocess.call(
+        with subprocess.Popen(
             command, stdout=output, stderr=log, env=environment | {"PYTHONPATH": paths}
-        )
+        ) as process:
+            try:
+                status = process.wait(timeout_seconds)
+            except subprocess.TimeoutExpired:
+                raise SystemExit(f"{' '.join(command)} took over {timeout_seconds} s") from None
+            finally:
+                process.kill()
         seconds = time.perf_counter() - start
         output.seek(0)
         log.seek(0)
@@ -76,9 +82,9 @@ def _same(found, wanted):
     return found == wanted
 
 
-def time_process(command, expected):
+def time_process(command, expected, timeout_seconds=None):
     """The seconds that a command takes to print the `expected` rows, in any order."""
-    seconds, rows = run_process(command)
+    seconds, rows = run_process(command, timeout_seconds)
     found, wanted = sorted(rows, key=json.dumps), sorted(expected, key=json.dumps)
     if not _same(found, wanted):
         raise SystemExit(

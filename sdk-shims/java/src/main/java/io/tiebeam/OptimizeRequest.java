@@ -20,7 +20,8 @@ final class OptimizeRequest {
     sent.putAllPcollections(whole.getPcollectionsMap());
     for (var entry : whole.getTransformsMap().entrySet()) {
       PTransform transform = entry.getValue();
-      boolean isOwn = ownIds.contains(entry.getKey()) && transform.getSpec().getUrn().equals(PAR_DO);
+      boolean isOwn =
+          ownIds.contains(entry.getKey()) && transform.getSpec().getUrn().equals(PAR_DO);
       sent.putTransforms(entry.getKey(), isOwn ? transform : outline(transform));
     }
     whole

@@ -97,8 +97,8 @@ final class Optimizer {
   }
 
   /**
-   * Each output of a step that is read, and the step that reads it. Other readers need every column,
-   * so they are all null, and a runner may swap one for another.
+   * Each output of a step that is read, and the step that reads it. Other readers need every
+   * column, so they are all null, and a runner may swap one for another.
    */
   private Set<List<Object>> reads() {
     Set<Object> outputs = new HashSet<>();

@@ -63,7 +63,8 @@ final class ServedStep extends PTransform<PInput, PCollectionTuple> {
 
     /** Gives no spec, so runners see a plain composite. */
     @Override
-    public FunctionSpec translate(AppliedPTransform<?, ?, ServedStep> applied, SdkComponents graph) {
+    public FunctionSpec translate(
+        AppliedPTransform<?, ?, ServedStep> applied, SdkComponents graph) {
       ServedStep step = applied.getTransform();
       if (step.optimizer != null) {
         step.optimizer.patch(step, graph);
