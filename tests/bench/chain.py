@@ -1,9 +1,9 @@
 """A chain of joins of ten rows on Flink and Spark, over a single join: the cost of stages alone.
 
-Each join adds a table, on a column that the last one brought. The client is Python, with the tiebeam
-package (`shim`) or without (`stock`), which has no size estimates. The time runs from the first
-expansion to the end of the job, on a job server that has already run a chain. A longer chain need
-only finish.
+Each join adds a table, on a column that the last one brought. The client is Python, with the
+tiebeam package (`shim`) or without (`stock`), which has no size estimates. The time runs from the
+first expansion to the end of the job, on a job server that has already run a chain. A longer chain
+need only finish.
 """
 
 import functools

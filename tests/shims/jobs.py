@@ -10,6 +10,7 @@ from concurrent import futures
 
 import grpc
 import pytest
+from apache_beam.portability.api import beam_job_api_pb2
 
 import runners
 import support
@@ -75,6 +76,18 @@ class JobContract:
         assert sorted(rows) == sorted(["count 200"] * 3 + matches * 2)
         counting, *reading = map(int, re.findall(r"^shuffled: (\d+)", output, re.MULTILINE))
         assert 0 < counting < min(reading) / 3
+
+    def test_a_join_to_a_small_file_is_a_lookup(self, sdk):
+        (sdk.folder / "in.csv").write_text("id,name\n1,one\n")
+        joins = [step("join", {"left": 0, "right": right}, on=["id"]) for right in (1, 2)]
+        steps = [items(), step("read_csv", path="in.csv", schema=ITEM_SCHEMA), items(), *joins]
+        with recording_job_server() as (endpoint, requests):
+            sdk.run("scenarios", "steps", json.dumps(steps), on=endpoint, status=1)
+        job = beam_job_api_pb2.PrepareJobRequest.FromString(requests[0])
+        names = [leaf.unique_name for leaf in job.pipeline.components.transforms.values()]
+        last_steps = re.findall(r"#(\d+)/.*/(LookUpLeft|Match)$", "\n".join(names), re.MULTILINE)
+        # Nothing knows the size of the SDK's own rows, so the second join must shuffle.
+        assert [name for _, name in sorted(last_steps)] == ["LookUpLeft", "Match"]
 
     def test_stock_beam_needs_no_shim(self, sdk, endpoints, service):
         """A negative INT makes the trip too: Go writes it in ten bytes, and Java in five."""

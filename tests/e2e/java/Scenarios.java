@@ -37,7 +37,12 @@ final class Scenarios {
 
   public static void main(String[] arguments) throws IOException {
     int count = arguments.length;
-    Pipeline pipeline = Jobs.create(Arrays.copyOf(arguments, count - 2));
+    String[] flags = Arrays.copyOf(arguments, count - 2);
+    if (arguments[count - 2].equals("rerun")) {
+      Rerun.run(flags, arguments[count - 1]);
+      return;
+    }
+    Pipeline pipeline = Jobs.create(flags);
     try {
       build(pipeline, arguments[count - 2], arguments[count - 1]);
     } catch (TiebeamException e) {
@@ -57,7 +62,6 @@ final class Scenarios {
       case "types" -> Types.build(pipeline, argument);
       case "bad_rows" -> badRows(pipeline, argument);
       case "offsets" -> offsets(pipeline, argument);
-      case "rerun" -> Rerun.run(pipeline, argument);
       case "ignored_output" -> pipeline.apply(readNumbers(argument));
       default -> throw new IllegalArgumentException(scenario);
     }

@@ -1,12 +1,16 @@
 """The package shows a service the whole pipeline, when it runs and at no other time."""
 
+import hashlib
+
 import apache_beam as beam
 import pytest
 from apache_beam.portability.api import beam_runner_api_pb2
 from apache_beam.runners.runner import PipelineRunner
+from apache_beam.testing.util import assert_that, equal_to
 
 import tiebeam
 from support import typed_rows
+from support.pipelines import Outcome
 
 
 class Recorder(tiebeam.RemoteService):
@@ -65,3 +69,17 @@ def test_a_refusal_leaves_the_pipeline_as_it_is(runner, service):
             return super().optimize(request)
 
     assert runner.run(lambda p: positive(numbers(p), Older(service.address))).rows == [(1,)]
+
+
+def test_a_join_shuffles_only_what_each_run_reads(runner):
+    def shuffled_bytes():
+        return Outcome([], pipeline.run()).counter("join_shuffled_bytes")
+
+    noise = [(n, hashlib.sha256(bytes([n])).hexdigest()) for n in range(200)]
+    pipeline = runner.pipeline()
+    rows = typed_rows(pipeline, {"id": int, "noise": str}, noise)
+    joined = {"left": rows, "right": rows} | tiebeam.Join(on="id", strategy="shuffle")
+    assert_that(joined | tiebeam.Aggregate(fields="count(*) AS n"), equal_to([(200,)]))
+    counting = shuffled_bytes()
+    assert_that(joined, equal_to([(n, text, text) for n, text in noise]), label="Values")
+    assert 0 < counting < shuffled_bytes() / 3

@@ -58,7 +58,9 @@ final class Expansion {
       Client client = new Client(input, relay);
       String address = relay == null ? "" : relay.address();
       return Pipeline.applyTransform(
-          name, input, External.of(URN, payload, address, client).withMultiOutputs());
+          name,
+          RepeatedInputs.onceEach(input),
+          External.of(URN, payload, address, client).withMultiOutputs());
     }
   }
 
@@ -67,6 +69,7 @@ final class Expansion {
     ExpansionRequest.Builder named = request.toBuilder();
     String number = request.getNamespace().replaceAll("[^0-9]", "");
     named.getTransformBuilder().setUniqueName(name + "#" + number);
+    RepeatedInputs.restore(named.getTransformBuilder(), input);
     Estimates.annotate(named.getTransformBuilder(), input);
     ExpansionResponse.Builder response = source.apply(named.build()).toBuilder();
     if (!response.getError().isEmpty()) {
