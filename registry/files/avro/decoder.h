@@ -23,7 +23,7 @@ typedef struct tb_avro_wish {
     tb_calendar calendar;      /* The writer's. */
     tb_time_options times;
     tb_stand_ins *stand_ins; /* Optional. */
-    bool doubts_names; /* See tb_columns_check_slips. */
+    bool doubts_names;       /* See tb_columns_check_slips. */
 } tb_avro_wish;
 
 TB_MUST_CHECK tb_status tb_avro_bind_wish(tb_avro_node *record, const tb_avro_wish *wish,
