@@ -164,8 +164,6 @@ static tb_status convert_one(const tb_column *column, const tb_arrow_array *arra
     switch (layout->form) {
     case TB_ARROW_STRUCT:
         return to_nested(column, array, at, 1, arena, out, err);
-    case TB_ARROW_FIXED_LIST:
-        return to_nested(column, array, at * layout->width, (size_t)layout->width, arena, out, err);
     case TB_ARROW_LIST:
     case TB_ARROW_MAP:
         start = signed_at(array->buffers[1], layout->width, at);

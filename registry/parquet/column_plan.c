@@ -110,6 +110,8 @@ tb_status tb_column_plan(const tb_column_planner *planner, const tb_arrow_schema
                        schema->format[strlen("tsu:")] == '\0' && planner->spark.version >= 304;
     if ((stored->meaning == TB_MEANS_DATE || stored->meaning == TB_MEANS_INSTANT) && !is_zoneless)
         stored->calendar = tb_spark_calendar(&planner->spark, out->layout.form == TB_ARROW_INT96);
+    if (stored->meaning == TB_MEANS_DATE && planner->spark.has_hive_dates)
+        stored->calendar = TB_LEGACY_IN_UTC;
     tb_stored_take_options(stored, out->type->kind, planner->wish.rule, planner->wish.times);
     if (planner->wish.rule == TB_NAMES_STRICT)
         defer_to_table(stored, out->type);

@@ -44,7 +44,6 @@ static const struct {
     {TB_ARROW_FORMAT_UUID, {TB_ARROW_FIXED_BYTES, 16, {{TB_BYTES}, TB_MEANS_UUID}}},
     {"+l", {TB_ARROW_LIST, 4, {{TB_ARRAY}}}},
     {"+L", {TB_ARROW_LIST, 8, {{TB_ARRAY}}}},
-    {"+w:", {TB_ARROW_FIXED_LIST, 0, {{TB_ARRAY}}}},
     {"+m", {TB_ARROW_MAP, 4, {{TB_MAP}}}},
     {"+s", {TB_ARROW_STRUCT, 0, {{TB_ROW}}}},
 };
@@ -70,8 +69,7 @@ tb_arrow_layout tb_arrow_layout_of(const char *format)
         if (strlen(layouts[i].format) != size || strncmp(layouts[i].format, format, size) != 0)
             continue;
         tb_arrow_layout layout = layouts[i].layout;
-        if (!layout.width &&
-            (layout.form == TB_ARROW_FIXED_BYTES || layout.form == TB_ARROW_FIXED_LIST))
+        if (!layout.width && layout.form == TB_ARROW_FIXED_BYTES)
             layout.width = strtol(format + size, NULL, 10);
         return layout.form == TB_ARROW_DECIMAL ? with_precision(layout, format + size) : layout;
     }

@@ -35,6 +35,7 @@ void tb_spark_marks_add(tb_spark_marks *marks, tb_bytes key, tb_bytes value)
     }
     marks->has_legacy_dates |= is_text(key, "org.apache.spark.legacyDateTime");
     marks->has_legacy_int96 |= is_text(key, "org.apache.spark.legacyINT96");
+    marks->has_hive_dates |= is_text(key, "writer.date.proleptic") && is_text(value, "false");
     marks->has_zone |= is_text(key, "org.apache.spark.timeZone") && !is_utc(value);
 }
 

@@ -21,7 +21,8 @@ typedef struct tb_spark_marks {
     int version; /* 100 times the major number, plus the minor; 0 if it is not given. */
     bool has_legacy_dates;
     bool has_legacy_int96;
-    bool has_zone; /* One other than UTC. */
+    bool has_hive_dates; /* Hive counts a Parquet file's dates that way, but not its timestamps. */
+    bool has_zone;       /* One other than UTC. */
 } tb_spark_marks;
 
 void tb_spark_marks_add(tb_spark_marks *marks, tb_bytes key, tb_bytes value);

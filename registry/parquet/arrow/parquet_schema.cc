@@ -2,6 +2,13 @@
 
 #include <string_view>
 
+#include <arrow/extension_type.h>
+#include <arrow/io/memory.h>
+#include <arrow/ipc/dictionary.h>
+#include <arrow/ipc/reader.h>
+#include <arrow/ipc/writer.h>
+#include <arrow/util/base64.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/schema.h>
 
@@ -62,6 +69,65 @@ bool arrow_maps(const NodeVector &fields)
         .ok();
 }
 
+// Arrow fails on a null among lists of a fixed size, and forgets the unit of a dictionary's
+// durations. Views of lists would need a layout of their own. Gives `type` itself if it has none.
+std::shared_ptr<arrow::DataType> plain_type(const std::shared_ptr<arrow::DataType> &type)
+{
+    arrow::FieldVector fields;
+    for (const auto &field : type->fields()) {
+        auto plain = plain_type(field->type());
+        fields.push_back(plain == field->type() ? field : field->WithType(plain));
+    }
+    const bool is_same = fields == type->fields();
+    switch (type->id()) {
+    case arrow::Type::EXTENSION: {
+        const auto &storage = static_cast<const arrow::ExtensionType &>(*type).storage_type();
+        auto plain = plain_type(storage);
+        return plain == storage ? type : plain;
+    }
+    case arrow::Type::DICTIONARY: {
+        const auto &values = static_cast<const arrow::DictionaryType &>(*type).value_type();
+        return values->id() == arrow::Type::DURATION ? values : type;
+    }
+    case arrow::Type::FIXED_SIZE_LIST:
+    case arrow::Type::LIST_VIEW:
+    case arrow::Type::LARGE_LIST_VIEW:
+        return arrow::list(fields[0]);
+    case arrow::Type::LIST:
+    case arrow::Type::LARGE_LIST:
+        return is_same ? type : arrow::list(fields[0]);
+    case arrow::Type::MAP:
+        return is_same ? type : std::make_shared<arrow::MapType>(fields[0]);
+    case arrow::Type::STRUCT:
+        return is_same ? type : arrow::struct_(fields);
+    default:
+        return type;
+    }
+}
+
+// Arrow's writers leave their own schema in the footer, and its reader restores those types.
+arrow::Status simplify_stored_schema(const parquet::FileMetaData &file)
+{
+    const std::string key = "ARROW:schema";
+    const auto &pairs = file.key_value_metadata();
+    if (!pairs || !pairs->Contains(key))
+        return arrow::Status::OK();
+    ARROW_ASSIGN_OR_RAISE(std::string text, pairs->Get(key));
+    // Only newer releases of Arrow give a Result.
+    ARROW_ASSIGN_OR_RAISE(text, arrow::Result<std::string>(arrow::util::base64_decode(text)));
+    arrow::io::BufferReader bytes(arrow::Buffer::FromString(std::move(text)));
+    arrow::ipc::DictionaryMemo dictionaries;
+    ARROW_ASSIGN_OR_RAISE(auto stored, arrow::ipc::ReadSchema(&bytes, &dictionaries));
+    auto row = arrow::struct_(stored->fields());
+    auto plain = plain_type(row);
+    if (plain == row)
+        return arrow::Status::OK();
+    ARROW_ASSIGN_OR_RAISE(auto message,
+                          arrow::ipc::SerializeSchema(arrow::Schema(plain->fields())));
+    return const_cast<arrow::KeyValueMetadata &>(*pairs).Set(
+        key, arrow::util::base64_encode(std::string_view(*message)));
+}
+
 } // namespace
 
 NodePtr SchemaRepair::repair_leaf(const NodePtr &node, bool strips)
@@ -112,6 +178,8 @@ NodePtr SchemaRepair::repair(const NodePtr &node, bool strips)
 void SchemaRepair::apply(parquet::FileMetaData &file)
 {
     footer = &file;
+    // If it is damaged, Arrow says so when it reads it again.
+    (void)simplify_stored_schema(file);
     const NodePtr root = file.schema()->schema_root();
     NodeVector fields;
     for (int i = 0; i < as_group(root).field_count(); i++) {

@@ -268,6 +268,27 @@ def test_which_timestamps_spark_rebased(tmp_path, marks, kind, day):
         assert_mentions(refusal("read_parquet", tmp_path), "column 'v'", "legacy calendar")
 
 
+@pytest.mark.parametrize(("is_proleptic", "day"), [("false", "04"), ("true", "14")])
+def test_hives_legacy_dates(tmp_path, is_proleptic, day):
+    save(tmp_path, pa.array([-141428], pa.date32()), marks={"writer.date.proleptic": is_proleptic})
+    assert values(tmp_path, f"filter=v = DATE '1582-10-{day}'") == [f"1582-10-{day}"]
+
+
+@pytest.mark.parametrize(
+    "kind", [pa.list_(pa.int32(), 2), pa.list_view(pa.int32()), pa.large_list_view(pa.int32())]
+)
+def test_each_of_arrows_lists_may_be_null(tmp_path, kind):
+    lists = [[1, 2], None, [3, None]]
+    assert values(save(tmp_path, pa.array(lists, kind))) == lists
+    nested = [[{"pair": lists[0]}, {"pair": None}]]
+    assert values(save(tmp_path, pa.array(nested, pa.list_(pa.struct({"pair": kind}))))) == nested
+
+
+def test_a_dictionary_of_durations_keeps_its_unit(tmp_path):
+    save(tmp_path, pa.array([1500], pa.duration("ms")).dictionary_encode())
+    assert values(tmp_path) == [D("1.5")]
+
+
 def test_half_floats(tmp_path):
     numbers = [1.5, -65504.0, 2.0**-24, float("inf"), None]
     save(tmp_path, pa.array(numbers).cast(pa.float16()))
