@@ -11,30 +11,38 @@ static const json_t *child_guide(const json_t *guide, size_t field)
     return json_array_get(json_object_get(guide, "children"), field);
 }
 
-/* The one field that has `name` in the `list` of its guide, or -1. */
-static int32_t find_listed(const tb_type *row, const json_t *guide, const char *list,
-                           const char *name)
+/* For each name in the `list` of any field's guide: that field, or -1 if several have it. NULL when
+ * memory runs out. */
+static json_t *index_listed(const tb_type *row, const json_t *guide, const char *list)
 {
-    int32_t found = -1;
+    json_auto_t *index = json_object();
     for (uint32_t i = 0; guide && i < row->field_count; i++) {
-        if (!json_object_get(json_object_get(child_guide(guide, i), list), name))
-            continue;
-        if (found >= 0)
-            return -1;
-        found = (int32_t)i;
+        json_t *names = json_object_get(child_guide(guide, i), list);
+        for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at)) {
+            const char *name = json_object_iter_key(at);
+            json_int_t field = json_object_get(index, name) ? -1 : (json_int_t)i;
+            if (json_object_set_new(index, name, json_integer(field)) != 0)
+                return NULL;
+        }
     }
-    return found;
+    return json_incref(index);
 }
 
-static int32_t find_renamed(const tb_avro_node *record, size_t child, const json_t *guide)
+static int32_t find_listed(const json_t *index, const char *name)
 {
-    const tb_type *row = record->target;
+    const json_t *field = json_object_get(index, name);
+    return field ? (int32_t)json_integer_value(field) : -1;
+}
+
+static int32_t find_renamed(const tb_avro_node *record, size_t child, const json_t *by_name,
+                            const json_t *by_alias)
+{
     const tb_avro_node *field = &record->children[child];
-    int32_t found = find_listed(row, guide, "names", record->names[child].data);
+    int32_t found = find_listed(by_name, record->names[child].data);
     if (found < 0)
-        found = find_listed(row, guide, "aliases", record->names[child].data);
+        found = find_listed(by_alias, record->names[child].data);
     for (size_t i = 0; found < 0 && i < field->alias_count; i++)
-        found = tb_field_index(row, field->aliases[i]);
+        found = tb_field_index(record->target, field->aliases[i]);
     return found;
 }
 
@@ -46,7 +54,9 @@ static tb_status match_fields(tb_avro_binder *self, tb_avro_node *record, const 
     tb_bytes *names = tb_arena_array(self->arena, record->count, sizeof *names);
     const int32_t *fields =
         tb_columns_match_by(TB_NAMES_STRICT, row, record->names, record->count, self->arena);
-    if (!names || !fields)
+    json_auto_t *by_name = index_listed(row, guide, "names");
+    json_auto_t *by_alias = index_listed(row, guide, "aliases");
+    if (!names || !fields || !by_name || !by_alias)
         return tb_error_nomem(self->err);
     for (size_t i = 0; i < record->count; i++)
         if (fields[i] >= 0 && strcmp(row->fields[fields[i]].name, record->names[i].data) == 0)
@@ -54,7 +64,7 @@ static tb_status match_fields(tb_avro_binder *self, tb_avro_node *record, const 
     for (size_t i = 0; i < record->count; i++) {
         bool is_exact =
             fields[i] >= 0 && strcmp(row->fields[fields[i]].name, record->names[i].data) == 0;
-        int32_t field = is_exact ? -1 : find_renamed(record, i, guide);
+        int32_t field = is_exact ? -1 : find_renamed(record, i, by_name, by_alias);
         names[i] = field >= 0 && !is_filled[field] ? tb_name_bytes(row->fields[field].name)
                                                    : record->names[i];
         if (field >= 0)
@@ -146,21 +156,25 @@ static bool is_record(const tb_avro_node *node)
     return node->kind == TB_AVRO_RECORD || node->kind == TB_AVRO_ANCESTOR;
 }
 
-static void place_by_guide(tb_avro_node *node, const json_t *guide)
+static tb_status place_by_guide(tb_avro_binder *self, tb_avro_node *node, const json_t *guide)
 {
+    json_auto_t *by_name = index_listed(node->target, guide, "names");
+    json_auto_t *by_alias = index_listed(node->target, guide, "aliases");
+    if (!by_name || !by_alias)
+        return tb_error_nomem(self->err);
     for (size_t i = 0; i < node->count; i++)
-        node->children[i].field =
-            find_listed(node->target, guide, "names", tb_avro_branch(&node->children[i]).name);
+        node->children[i].field = find_listed(by_name, tb_avro_branch(&node->children[i]).name);
     for (size_t i = 0; i < node->count; i++) {
         tb_avro_node *branch = &node->children[i];
         tb_label label = tb_avro_branch(branch);
         for (size_t j = 0; branch->field < 0 && j < label.alias_count; j++) {
-            int32_t member = find_listed(node->target, guide, "aliases", label.aliases[j]);
+            int32_t member = find_listed(by_alias, label.aliases[j]);
             for (size_t other = 0; is_record(branch) && other < node->count; other++)
                 member = node->children[other].field == member ? -1 : member;
             branch->field = member;
         }
     }
+    return TB_OK;
 }
 
 /* By the branches' names if the STRUCT has them all; by position only if the counts agree. */
@@ -205,10 +219,7 @@ static tb_status bind_branch(tb_avro_binder *self, tb_avro_node *branch, const t
 
 static tb_status bind_members(tb_avro_binder *self, tb_avro_node *node, const json_t *guide)
 {
-    if (guide)
-        place_by_guide(node, guide);
-    else
-        TB_TRY(place_by_schema(self, node));
+    TB_TRY(guide ? place_by_guide(self, node, guide) : place_by_schema(self, node));
     for (uint32_t i = 0; i < node->target->field_count; i++)
         if (!node->target->fields[i].type.nullable)
             return tb_error_set(self->err, TB_INVALID,
@@ -276,6 +287,23 @@ static bool unfold(tb_avro_node *node, tb_arena *arena)
     return true;
 }
 
+/* A symbol that the reader's enum lacks is read as that enum's default. */
+static bool resolve_symbols(tb_avro_node *node, const json_t *guide, tb_arena *arena)
+{
+    const char *fallback = json_string_value(json_object_get(guide, "default_symbol"));
+    if (!fallback)
+        return true;
+    tb_bytes *symbols = tb_arena_array(arena, node->count, sizeof *symbols);
+    if (!symbols || !(fallback = tb_arena_strdup(arena, fallback)))
+        return false;
+    const json_t *known = json_object_get(guide, "symbols");
+    for (size_t i = 0; i < node->count; i++)
+        symbols[i] =
+            json_object_get(known, node->names[i].data) ? node->names[i] : tb_name_bytes(fallback);
+    node->names = symbols;
+    return true;
+}
+
 static bool converts(const tb_avro_node *node, tb_kind kind, tb_name_rule rule)
 {
     bool is_text = node->kind == TB_AVRO_STRING || node->kind == TB_AVRO_ENUM;
@@ -312,7 +340,8 @@ tb_status tb_avro_bind_node(tb_avro_binder *self, tb_avro_node *node, const tb_t
     if (!converts(node, target->kind, self->rule))
         return tb_stored_refuse(&node->stored, target->kind, self->err);
     node->is_verbatim = is_verbatim(node, target->kind);
-    if (node->kind == TB_AVRO_ANCESTOR && !unfold(node, self->arena))
+    if ((node->kind == TB_AVRO_ANCESTOR && !unfold(node, self->arena)) ||
+        (node->kind == TB_AVRO_ENUM && !resolve_symbols(node, guide, self->arena)))
         return tb_error_nomem(self->err);
     if (node->kind == TB_AVRO_RECORD)
         return bind_record(self, node, NULL, self->refuses_extra_fields, guide);

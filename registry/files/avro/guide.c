@@ -10,6 +10,7 @@ typedef struct author {
     tb_buffer encoded;
     tb_buffer text;
     tb_error *err;
+    bool is_readers; /* Of the one schema that the user gave. */
 } author;
 
 static bool add_key(json_t *guide, const char *list, const char *key)
@@ -31,6 +32,19 @@ static bool add_labels(json_t *guide, const tb_shape *merged, bool is_branch)
                 return false;
     }
     return true;
+}
+
+static bool add_symbols(json_t *guide, const tb_avro_node *node)
+{
+    if (node->kind == TB_AVRO_UNION && node->count == 2 &&
+        (node->children[0].kind == TB_AVRO_NULL || node->children[1].kind == TB_AVRO_NULL))
+        node = &node->children[node->children[0].kind == TB_AVRO_NULL];
+    if (!node->default_symbol)
+        return true;
+    for (size_t i = 0; i < node->count; i++)
+        if (!add_key(guide, "symbols", node->names[i].data))
+            return false;
+    return json_object_set_new(guide, "default_symbol", json_string(node->default_symbol)) == 0;
 }
 
 /* Leaves in `text` the field's default as a value of `type`. TB_INVALID if it is none. */
@@ -86,7 +100,8 @@ static tb_status describe(author *self, const tb_shape *merged, const tb_type *t
         const tb_shape *shape = &merged->children[i];
         json_t *child = json_object();
         if (json_array_append_new(children, child) != 0 ||
-            (type->kind == TB_ROW && !add_labels(child, shape, merged->is_union)))
+            (type->kind == TB_ROW && !add_labels(child, shape, merged->is_union)) ||
+            (self->is_readers && !add_symbols(child, shape->seen[0]->origin)))
             return tb_error_nomem(self->err);
         TB_TRY(describe(self, shape, &type->fields[i].type, child));
         if (type->kind == TB_ROW && !merged->is_union && !shape->refusal)
@@ -101,10 +116,10 @@ static int append(const char *text, size_t size, void *out)
     return 0;
 }
 
-tb_status tb_avro_guide_print(const tb_shape *merged, tb_arena *arena, tb_buffer *out,
-                              tb_error *err)
+tb_status tb_avro_guide_print(const tb_shape *merged, bool is_readers, tb_arena *arena,
+                              tb_buffer *out, tb_error *err)
 {
-    author self = {arena, .err = err};
+    author self = {arena, .err = err, .is_readers = is_readers};
     tb_type type;
     json_auto_t *guide = json_object();
     tb_status status = guide && tb_shape_type(merged, arena, &type)

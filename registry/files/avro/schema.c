@@ -143,6 +143,10 @@ static tb_status parse_named(parser *self, json_t *json, const char *space, int 
     if (!json_is_array(list))
         return malformed(self, is_enum ? "an enum has no symbols" : "a record has no fields");
     TB_TRY(add_children(self, out, json_array_size(list)));
+    const char *symbol = is_enum ? text_of(json, "default") : NULL;
+    if (symbol && !(out->default_symbol = tb_arena_strdup(self->arena, symbol)))
+        return tb_error_nomem(self->err);
+    self->nodes += symbol ? strlen(symbol) / sizeof *out : 0;
     self->open[self->open_count++] = out;
     for (size_t i = 0; i < out->count; i++) {
         json_t *item = json_array_get(list, i);

@@ -46,7 +46,8 @@ typedef struct tb_avro_node {
     size_t size;  /* Of a fixed; or how deep an ancestor is met. */
     size_t count; /* Of children, or of an enum's names. A map has two: its key and its value. */
     struct tb_avro_node *children;
-    tb_bytes *names; /* Of a record's fields, or of an enum's symbols. */
+    tb_bytes *names;            /* Of a record's fields, or of an enum's symbols. */
+    const char *default_symbol; /* Of an enum, or NULL. */
     const struct tb_avro_node *ancestor;
     tb_label type_name; /* Of a named type: its full name, with its simple names as aliases. */
 

@@ -62,7 +62,7 @@ static tb_status run(surveyor *self, tb_error *err)
     tb_shape merged;
     if (!tb_shapes_merge(self->shapes, self->count, &self->arena, &merged))
         return tb_error_nomem(err);
-    TB_TRY(tb_avro_guide_print(&merged, &self->arena, &self->guide, err));
+    TB_TRY(tb_avro_guide_print(&merged, survey->file_count == 0, &self->arena, &self->guide, err));
     char *notes = tb_alloc(survey->host, self->guide.size, 1);
     if (!notes)
         return tb_error_nomem(err);

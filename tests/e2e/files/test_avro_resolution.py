@@ -74,6 +74,17 @@ def test_defaults_that_disagree_need_the_readers_schema(tmp_path):
     assert_mentions(message, "no field 'qty'")
 
 
+@pytest.mark.parametrize("is_nullable", [False, True])
+def test_a_symbol_that_the_readers_enum_lacks_is_its_default(tmp_path, is_nullable):
+    def enum(symbols):
+        type = {"type": "enum", "name": "E", "symbols": list(symbols), "default": "A"}
+        return ["null", type] if is_nullable else type
+
+    save(tmp_path, (enum("AB"), "B"), (enum("CBA"), "C", "B"))
+    assert values(tmp_path) == ["B", "C", "B"]
+    assert values(tmp_path, schema=json.dumps(record(v=enum("AB")))) == ["B", "A", "B"]
+
+
 @pytest.mark.parametrize("order", ["abc", "cba"])
 def test_a_renamed_field_is_one_column(tmp_path, order):
     versions = [("town", []), ("city", ["town"]), ("place", ["city"])]
