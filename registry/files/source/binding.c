@@ -141,6 +141,18 @@ static tb_status yield_to_file(tb_binding *self, const tb_file_entry *file, tb_b
     return TB_OK;
 }
 
+static tb_status check_repeats(const tb_hive_part *parts, size_t count, size_t index, tb_error *err)
+{
+    const tb_hive_part *part = &parts[index];
+    for (size_t i = 0; i < count; i++)
+        if (tb_bytes_equal(parts[i].key, part->key) && !tb_bytes_equal(parts[i].value, part->value))
+            return tb_error_set(err, TB_INVALID,
+                                "two folders give '%s' different values; begin `path` below the "
+                                "outer one, or leave the column out with `columns`",
+                                part->key.data);
+    return TB_OK;
+}
+
 static tb_status supply_folders(tb_binding *self, const tb_file_entry *file, const char *folders,
                                 tb_error *err)
 {
@@ -160,6 +172,8 @@ static tb_status supply_folders(tb_binding *self, const tb_file_entry *file, con
     for (size_t i = 0; i < count; i++) {
         if (fields[i] >= 0)
             TB_TRY(yield_to_file(self, file, keys[i], &fields[i], err));
+        if (fields[i] >= 0 && self->slots[fields[i]] >= 0)
+            TB_TRY(check_repeats(parts, count, i, err));
         tb_status status =
             fields[i] < 0 ? TB_OK : supply(self, fields[i], parts[i].value, parts[i].is_null, err);
         if (status != TB_OK)

@@ -84,7 +84,12 @@ static tb_status find_base(sample *self, const tb_type *schema, size_t *base_siz
                       : tb_error_nomem(err));
         int32_t field = -1;
         bool is_lacking = false;
-        if (count)
+        /* A folder further down with the same key is the one that is meant. */
+        const char *key =
+            count ? tb_arena_printf(&self->arena, "/%.*s", (int)strcspn(at, "=") + 1, at) : "";
+        if (!key)
+            return tb_error_nomem(err);
+        if (count && !strcasestr(slash, key))
             TB_TRY(find_field(self, schema, part->key, &field, err));
         if (field >= 0)
             TB_TRY(files_lack(self, part->key, &is_lacking, err));

@@ -128,6 +128,14 @@ def test_a_spelt_out_folder_leaves_the_files_own_column_alone(tmp_path, format):
     assert numbers(file.parent, format, schema="n BIGINT") == [5]
 
 
+def test_an_outer_folder_never_replaces_an_inner_one_of_the_same_key(tmp_path):
+    put(tmp_path / "day=1/out/day=2/a", n=5)
+    rows = read("read_parquet", tmp_path / "day=1/out", schema="n BIGINT, day INT")
+    assert rows == [{"n": 5, "day": 2}]
+    assert "two folders give 'day' different values" in refusal("read_parquet", tmp_path)
+    assert read("read_parquet", tmp_path, columns="n") == [{"n": 5}]
+
+
 def test_a_spelt_out_folders_column_can_be_filtered_on_and_serves_paths_from_an_input(
     runner, service, tmp_path
 ):
