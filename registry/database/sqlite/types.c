@@ -18,6 +18,8 @@ static tb_type declared_type(const char *declared)
         const char *fragment;
         tb_kind kind;
     } fragments[] = {
+        {"RANGE", 0},
+        {"[]", 0},
         {"DECIMAL", TB_DECIMAL},
         {"NUMERIC", TB_DECIMAL},
         {"BOOL", TB_BOOLEAN},

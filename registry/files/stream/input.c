@@ -125,6 +125,11 @@ static tb_status add_layers(opened_file *file, const tb_input_spec *spec, tb_err
         TB_TRY(peek(file, room, &head, err));
     TB_TRY(check_is_text(head, err));
     const char *encoding = tb_charset_to_convert(spec->encoding, head);
+    /* iconv would take it as little-endian, and find one line of Chinese with no error. */
+    if (encoding && head.size > 0 && head.data[0] == '\0' &&
+        strcmp(tb_charset_bare_name(encoding).text, "utf16") == 0)
+        return tb_error_set(err, TB_INVALID,
+                            "it has no byte-order mark; set `encoding` to utf-16be or utf-16le");
     return encoding ? add_layer(file, &file->transcoder, &tb_transcoding_layer, encoding, err)
                     : TB_OK;
 }

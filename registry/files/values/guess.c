@@ -111,6 +111,14 @@ static bool is_like_list(tb_bytes text)
     return sizes[0] == 3 || sizes[1] == 2;
 }
 
+/* +1.5551234567, as domain registries write them. */
+static bool is_like_telephone(tb_bytes text)
+{
+    const char *point = memchr(text.data, '.', text.size);
+    return text.data[0] == '+' && point && text.data[1] != '0' && point - text.data <= 4 &&
+           text.data + text.size - point > 7 && !has(text, 'e') && !has(text, 'E');
+}
+
 /* The signs of `text`, if it reads as `way`. */
 static uint32_t reading_signs(tb_bytes text, tb_bytes way)
 {
@@ -129,7 +137,8 @@ static uint32_t reading_signs(tb_bytes text, tb_bytes way)
     /* An integer too long for a BIGINT. */
     if (!has(way, '.') && !has(way, 'e'))
         return NOT_NUMBER;
-    return NOT_NOTE | HAS_REAL | (tb_spells_bare_exponent(text) ? LIKE_CODE : LIKE_QUANTITY);
+    bool is_like_code = tb_spells_bare_exponent(text) || is_like_telephone(text);
+    return NOT_NOTE | HAS_REAL | (is_like_code ? LIKE_CODE : LIKE_QUANTITY);
 }
 
 static void tally_decimals(tb_evidence *evidence, uint8_t count, uint8_t padded)
@@ -142,7 +151,8 @@ static void tally_decimals(tb_evidence *evidence, uint8_t count, uint8_t padded)
 
 static bool mixes_decimals(const tb_evidence *evidence)
 {
-    return evidence->padded_decimals > evidence->fewest_decimals;
+    return evidence->padded_decimals > evidence->fewest_decimals ||
+           __builtin_popcount(evidence->zero_fractions) > 1;
 }
 
 /* Programs write a fixed count of decimals, or no zero at the end. So 1.10 beside 1.9 is a sign
@@ -155,6 +165,8 @@ static uint32_t note_decimals(tb_guess *guess, tb_bytes text, tb_bytes way)
         count > MAX_VERSION_DIGITS)
         return NOT_VERSION;
     bool is_padded = count > 0 && point[count] == '0' && memcmp(point + 1, "000", count) != 0;
+    if (count > 0 && point[count] == '0' && !is_padded)
+        guess->evidence.zero_fractions |= (uint8_t)(1 << count);
     tally_decimals(&guess->evidence, (uint8_t)count, is_padded ? (uint8_t)count : 0);
     return count > 1 && point[1] == '0' ? HAS_HUNDREDTHS : 0;
 }

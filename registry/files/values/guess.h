@@ -12,6 +12,7 @@ typedef struct tb_evidence {
     tb_digit_tally digits;
     uint8_t fewest_decimals;
     uint8_t padded_decimals; /* The most of any value whose fraction ends in a zero. */
+    uint8_t zero_fractions;  /* Bit N is set by a fraction of N zeros and nothing else. */
 } tb_evidence;
 
 /* A column in one file, which has a style of its own. Set `chosen`, and leave the rest zero. */

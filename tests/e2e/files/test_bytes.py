@@ -34,6 +34,11 @@ def test_an_encoding_is_declared_and_never_guessed(tmp_path, transform, encoding
     assert [row[field] for row in rows] == [word]
 
 
+def test_big_endian_text_is_not_read_as_little_endian(tmp_path):
+    path = write(tmp_path / "a.csv", "name\nZoë\n".encode("utf-16-be"))
+    assert_mentions(refusal("read_csv", path, encoding="UTF-16"), "utf-16be")
+
+
 def test_a_byte_order_mark_outranks_the_option(tmp_path):
     for encoding in "cp1252", "utf-8-sig", "utf-16":
         write(tmp_path / f"{encoding}.csv", "name\nZoë\n".encode(encoding))

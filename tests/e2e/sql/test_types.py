@@ -189,6 +189,11 @@ def test_a_value_outside_its_declared_type_is_an_error(request, name, column, va
     assert f"holds '{value}'" in message
 
 
+@pytest.mark.parametrize("column", ["DATERANGE", "INT4RANGE", "INTEGER[]"])
+def test_an_sqlite_type_that_only_contains_a_known_name_is_text(sqlite, column):
+    assert preview(sqlite, table=sqlite.table(f"v {column}", [("[1,2]",)])) == [["[1,2]"]]
+
+
 def test_an_sqlite_column_of_mixed_values_is_not_rounded(sqlite):
     assert preview(sqlite, table=sqlite.table("v", [("a",), (0.1 + 0.2,)])) == [
         ["a"],
