@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "files/csv/reader.h"
+#include "files/values/guess.h"
 #include "files/values/names.h"
 
 /* Without a header, the cells fill the fields that no folder does, in order. */
@@ -232,5 +233,7 @@ tb_status tb_csv_read_cell(tb_csv_reader *self, const tb_csv_column *column, con
                             "%s would lose a last zero, which no value sampled had and in a "
                             "version counts; give `schema`, or set `decimal_separator`",
                             tb_excerpt_of(text).text);
+    if (column->may_be_ids && text.size && tb_is_like_id(text, tb_csv_chosen_style(self->options)))
+        return tb_spelling_refuse(type, column->style, text, err);
     return tb_spelling_read(type, column->style, text, arena, out, err);
 }

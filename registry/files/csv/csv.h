@@ -90,10 +90,10 @@ static inline tb_style tb_csv_shared_style(const tb_csv_layout *layout, tb_style
 
 TB_MUST_CHECK tb_status tb_csv_survey(tb_survey *survey, tb_error *err);
 
-/* A survey's notes begin with the styles that it saw, a space, and a letter for each column. This
- * one marks a DOUBLE that 1.10 would have kept as text. */
+/* A survey's notes begin with the styles that it saw, a space, and a letter for each column. */
 enum {
-    TB_CSV_NOTE_VERSIONS = 'v'
+    TB_CSV_NOTE_VERSIONS = 'v', /* A DOUBLE that 1.10 would have kept as text. */
+    TB_CSV_NOTE_IDS = 'i'       /* A BIGINT that 101,102,103 or +44 would have. */
 };
 
 #endif

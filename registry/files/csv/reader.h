@@ -15,6 +15,7 @@ typedef struct tb_csv_column {
     tb_kind quick_kind; /* 0 when no fast path is safe. */
     tb_style style;
     bool may_be_versions;
+    bool may_be_ids;
     const tb_field *field;
     tb_date_memo memo;
 } tb_csv_column;

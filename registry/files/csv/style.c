@@ -74,6 +74,7 @@ tb_status tb_csv_find_styles(tb_csv_reader *self, const tb_read *read, tb_error 
             column->style = tb_style_or(column->style, TB_STYLE_MARKS);
         size_t field = (size_t)(column->field - read->type.fields);
         column->may_be_versions = field < letter_count && letters[field] == TB_CSV_NOTE_VERSIONS;
+        column->may_be_ids = field < letter_count && letters[field] == TB_CSV_NOTE_IDS;
         column->style |= read->is_inferred ? TB_STYLE_GUESSED : 0;
     }
     return TB_OK;

@@ -219,9 +219,13 @@ static bool save_notes(const surveyor *self)
     tb_buffer text = {0};
     tb_buffer_printf(&text, "%u ", self->styles);
     for (uint32_t i = 0; i < survey->type.field_count; i++) {
-        bool is_watched = self->fields[i].type.kind == TB_DOUBLE &&
-                          tb_evidence_may_be_versions(&self->columns[i].evidence);
-        tb_buffer_printf(&text, "%c", is_watched ? TB_CSV_NOTE_VERSIONS : '-');
+        const tb_evidence *evidence = &self->columns[i].evidence;
+        tb_kind kind = self->fields[i].type.kind;
+        tb_buffer_printf(&text, "%c",
+                         kind == TB_DOUBLE && tb_evidence_may_be_versions(evidence)
+                             ? TB_CSV_NOTE_VERSIONS
+                         : kind == TB_BIGINT && tb_evidence_may_be_ids(evidence) ? TB_CSV_NOTE_IDS
+                                                                                 : '-');
     }
     tb_buffer_printf(&text, "%c", '\0');
     for (uint32_t i = 0; i < survey->type.field_count; i++) {

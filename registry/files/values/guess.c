@@ -324,6 +324,19 @@ bool tb_evidence_may_be_versions(const tb_evidence *evidence)
     return has_version_form(evidence) && evidence->fewest_decimals == 1;
 }
 
+bool tb_evidence_may_be_ids(const tb_evidence *evidence)
+{
+    return !(evidence->signs & LIKE_QUANTITY);
+}
+
+bool tb_is_like_id(tb_bytes text, tb_style chosen)
+{
+    tb_guess guess = {.chosen = chosen};
+    number_signs(&guess, text);
+    uint32_t signs = guess.signs_by_mark[0] | guess.signs_by_mark[1];
+    return signs & LIKE_CODE || (signs & LIKE_LIST && !(chosen & TB_STYLE_MARKS));
+}
+
 bool tb_guess_lacks_order(const tb_guess *guess)
 {
     tb_kind form = tb_guess_form(guess);

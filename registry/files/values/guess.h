@@ -49,6 +49,12 @@ const char *tb_evidence_doubt(const tb_evidence *evidence);
 /* Whether a DOUBLE column would have been text, had it also held a value such as 1.10. */
 bool tb_evidence_may_be_versions(const tb_evidence *evidence);
 
+/* Whether a BIGINT column would have been text, had it also held a value that is like an id. */
+bool tb_evidence_may_be_ids(const tb_evidence *evidence);
+
+/* As +44, or 101,102,103 unless the user has `chosen` a decimal mark. `text` is not empty. */
+bool tb_is_like_id(tb_bytes text, tb_style chosen);
+
 /* Whether the column has a date that needs an order, and none that shows one. */
 bool tb_guess_lacks_order(const tb_guess *guess);
 

@@ -119,10 +119,20 @@ def test_printed_doubles_are_doubles_though_a_last_digit_be_off(tmp_path):
     assert values_of("read_json", lines(tmp_path, values)) == [float(value) for value in values]
 
 
-@pytest.mark.parametrize(("first", "later"), [("7001", "12E3"), ("true", "1"), ("true", "F")])
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [("7001", "12E3"), ("7", "101,102,103"), ("7", "+44"), ("true", "1"), ("true", "F")],
+)
 def test_a_code_past_the_sample_is_not_converted(tmp_path, first, later):
     path = column(tmp_path, [first, later])
     assert_mentions(refusal("read_csv", path, sample_bytes=1), f"'{later}' is not a")
+
+
+def test_a_grouped_number_past_the_sample_is_still_a_number(tmp_path):
+    path = column(tmp_path, ["7", "1,234,567"])
+    assert values_of("read_csv", path, sample_bytes=1) == [7, 1_234_567]
+    path = column(tmp_path, ["7", "101,102,103"])
+    assert values_of("read_csv", path, sample_bytes=1, decimal_separator="point")[1] == 101_102_103
 
 
 def test_versions_in_different_files_stay_apart(tmp_path):
