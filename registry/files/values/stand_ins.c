@@ -57,14 +57,12 @@ tb_status tb_stand_ins_note(tb_stand_ins *self, const tb_field *field, tb_bytes 
                         (int)name.size, name.data, field->name);
 }
 
+/* `owners` is zeroed, and has room for each field and then each name. */
 static tb_status note_match(tb_stand_ins *self, const tb_type *row, const int32_t *slots,
                             const tb_bytes *names, const int32_t *fields, size_t count,
-                            tb_arena *scratch, tb_error *err)
+                            tb_bytes *owners, tb_arena *scratch, tb_error *err)
 {
-    tb_bytes *owners = tb_arena_array(scratch, row->field_count, sizeof *owners);
-    tb_bytes *spare = tb_arena_array(scratch, count, sizeof *spare);
-    if (!owners || !spare)
-        return tb_error_nomem(err);
+    tb_bytes *spare = owners + row->field_count;
     size_t spare_count = 0;
     for (size_t i = 0; i < count; i++) {
         int32_t field = fields[i];
@@ -97,8 +95,12 @@ tb_status tb_stand_ins_note_match(tb_stand_ins *self, const tb_type *row, const 
 {
     if (!self)
         return TB_OK;
+    tb_bytes *owners = calloc(row->field_count + count + 1, sizeof *owners);
+    if (!owners)
+        return tb_error_nomem(err);
     tb_arena scratch = {0};
-    tb_status status = note_match(self, row, slots, names, fields, count, &scratch, err);
+    tb_status status = note_match(self, row, slots, names, fields, count, owners, &scratch, err);
+    free(owners);
     tb_arena_deinit(&scratch);
     return status;
 }
