@@ -71,6 +71,7 @@ struct tb_stage {
     tb_table edges;
     tb_operator **operators; /* Each comes before those that feed it. */
     size_t operator_count;
+    bool is_stateful; /* A step has state or timers. */
 
     pthread_mutex_t lock; /* Guards what a split or a progress report looks at. */
     atomic_bool cancelled;

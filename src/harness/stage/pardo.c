@@ -221,7 +221,9 @@ static tb_status init(tb_operator *op, tb_error *err)
         return tb_error_set(err, TB_INVALID, "it has timers, but its DoFn has no `on_timer`");
 
     const tb_type *input = &step->leaf->input_type;
-    if (input->kind != TB_KV && step->leaf->state_count + step->leaf->timer_count > 0)
+    bool is_stateful = step->leaf->state_count + step->leaf->timer_count > 0;
+    op->stage->is_stateful |= is_stateful;
+    if (input->kind != TB_KV && is_stateful)
         return tb_error_set(err, TB_INVALID, "it needs a key, but its input is not a KV");
     if (input->kind == TB_ROW) {
         step->skipped_fields = tb_arena_array(&step->scope.arena, input->field_count, sizeof(bool));

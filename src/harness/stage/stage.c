@@ -199,7 +199,9 @@ void tb_stage_split(tb_stage *stage, tb_bytes request, tb_buffer *response)
     const Beam__ProcessBundleSplitRequest *message =
         tb_proto_unpack(&beam__process_bundle_split_request__descriptor, request, &arena);
     pthread_mutex_lock(&stage->lock);
-    if (message)
+    /* Prism starts on the rest at once, even with a key that is still in use here. Each half would
+     * then overwrite the other's state. */
+    if (message && !stage->is_stateful)
         split_a_source(stage, message, &arena, response);
     pthread_mutex_unlock(&stage->lock);
     tb_arena_deinit(&arena);

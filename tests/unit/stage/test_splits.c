@@ -131,6 +131,19 @@ static void a_split_keeps_to_the_allowed_points(void **state)
     rig_free(self);
 }
 
+static void a_stage_with_state_is_never_split(void **state)
+{
+    (void)state;
+    rig *self = prepare("each", TB_PORT_LOAD, 0, 0.5, 100);
+    assert_int_equal(ask_for_split(&self->arena)->n_channel_splits, 1);
+    rig_free(self);
+
+    self = probe.rig = rig_plan("remember", NULL, "KV<STRING NOT NULL, " NUMBERS ">", NULL);
+    rig_start(self, 0);
+    assert_int_equal(ask_for_split(&self->arena)->n_channel_splits, 0);
+    rig_free(self);
+}
+
 static double work(const char *urn)
 {
     tb_bytes payload =
@@ -392,6 +405,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_channel_split_gives_away_the_end_of_the_input),
         cmocka_unit_test(a_split_keeps_to_the_allowed_points),
+        cmocka_unit_test(a_stage_with_state_is_never_split),
         cmocka_unit_test(an_element_splits_into_roots_that_can_run_again),
         cmocka_unit_test(a_fraction_of_zero_stops_at_the_last_claim),
         cmocka_unit_test(splits_from_another_thread_lose_and_repeat_nothing),
