@@ -69,6 +69,21 @@ def test_a_table_made_from_the_rows_that_look_it_up(runner):
 
 
 @pytest.mark.portable
+def test_two_tables_that_are_looked_up_in_each_other(runner):
+    """If each lookup were fused with its source, each stage would wait for the other."""
+
+    def build(pipeline):
+        a, b = (numbers(pipeline, name, n, "value AS k") for name, n in (("A", 3), ("B", 5)))
+        return {
+            "only a": join("Only a", a, b, on="k", type="anti"),
+            "only b": join("Only b", b, a, on="k", type="anti"),
+        }
+
+    rows = runner.run(build).rows
+    assert (rows["only a"], sorted(rows["only b"])) == ([], [(3,), (4,)])
+
+
+@pytest.mark.portable
 def test_unread_fields_are_harmless_where_rows_meet_the_runner(runner):
     """They cannot be null, and a value that stood in for one must not be computed with."""
     fields = {"k": int, "n": int, "text": str, "tags": list[str], "price": decimal.Decimal}
