@@ -206,7 +206,7 @@ static tb_status add_side_input(pardo *step, uint32_t index, tb_leaf_side *out, 
     tb_draft *draft = tb_place_draft(&step->place);
     Beam__SideInput message = BEAM__SIDE_INPUT__INIT;
     message.access_pattern = tb_draft_spec(
-        draft, spec->multimap ? "beam:side_input:multimap:v1" : "beam:side_input:iterable:v1",
+        draft, spec->multimap ? "beam:side_input:multimap:v1" : TB_URN_ITERABLE_SIDE_INPUT,
         TB_NO_PAYLOAD);
     message.view_fn = tb_draft_spec(draft, "beam:view_fn:tiebeam:v1", TB_NO_PAYLOAD);
     message.window_mapping_fn = tb_draft_spec(

@@ -5,6 +5,7 @@
 #define TB_URN_IMPULSE "beam:transform:impulse:v1"
 #define TB_URN_PARDO "beam:transform:pardo:v1"
 #define TB_URN_GROUP_BY_KEY "beam:transform:group_by_key:v1"
+#define TB_URN_ITERABLE_SIDE_INPUT "beam:side_input:iterable:v1"
 #define TB_URN_FLATTEN "beam:transform:flatten:v1"
 #define TB_URN_WINDOW_INTO "beam:transform:window_into:v1"
 #define TB_URN_RESHUFFLE "beam:transform:reshuffle:v1"

@@ -32,12 +32,10 @@ def _mode(runner: Any) -> bytes | None:
     return b"" if type(runner).__name__ == "DataflowRunner" else None
 
 
-def _is_leaf(transform: Any) -> bool:
-    return bool(
-        transform.spec.urn == common_urns.primitives.PAR_DO.urn
-        and beam_runner_api_pb2.ParDoPayload.FromString(transform.spec.payload).do_fn.urn
-        == _DOFN_URN
-    )
+def _par_do(transform: Any) -> Any:
+    """Empty for any other step."""
+    is_par_do = transform.spec.urn == common_urns.primitives.PAR_DO.urn
+    return beam_runner_api_pb2.ParDoPayload.FromString(transform.spec.payload if is_par_do else b"")
 
 
 def _request(components: Any, own_ids: set[str], mode: bytes) -> Any:
@@ -48,7 +46,8 @@ def _request(components: Any, own_ids: set[str], mode: bytes) -> Any:
     request.transform.spec.payload = mode
     for key, transform in components.transforms.items():
         sent = request.components.transforms[key]
-        if key in own_ids and _is_leaf(transform):
+        par_do = _par_do(transform)
+        if key in own_ids and par_do.do_fn.urn == _DOFN_URN:
             sent.CopyFrom(transform)
             continue
         sent.unique_name, sent.environment_id = transform.unique_name, transform.environment_id
@@ -57,6 +56,9 @@ def _request(components: Any, own_ids: set[str], mode: bytes) -> Any:
         sent.subtransforms.extend(transform.subtransforms)
         if transform.spec.urn:
             sent.spec.urn = transform.spec.urn
+        if par_do.side_inputs:
+            tags = {tag: beam_runner_api_pb2.SideInput() for tag in par_do.side_inputs}
+            sent.spec.payload = type(par_do)(side_inputs=tags).SerializeToString()
     request.components.pcollections.MergeFrom(components.pcollections)
     request.components.windowing_strategies.MergeFrom(components.windowing_strategies)
     for strategy in request.components.windowing_strategies.values():
@@ -73,10 +75,7 @@ def _optimize(components: Any, service: Service, own_ids: set[str], mode: bytes)
         logging.getLogger("tiebeam").info("The pipeline runs unoptimised: %s", error)
         return
     for key, changed in response.components.transforms.items():
-        transform = components.transforms[key]
-        if changed.HasField("spec") and changed.spec == request.components.transforms[key].spec:
-            changed.spec.CopyFrom(transform.spec)  # An outline gets its payload back.
-        transform.CopyFrom(changed)
+        components.transforms[key].CopyFrom(changed)
 
 
 def _hook(pipeline: Any, steps: _Steps) -> None:

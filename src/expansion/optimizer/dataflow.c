@@ -76,6 +76,7 @@ static tb_status sort_steps(tb_dataflow *graph, tb_primitive *steps, size_t coun
         if (!steps[i].unsorted_consumers)
             graph->steps[graph->step_count++] = &steps[i];
     for (size_t done = 0; done < graph->step_count; done++) {
+        graph->steps[done]->position = done;
         const Beam__PTransform *transform = graph->steps[done]->transform;
         for (size_t i = 0; i < transform->n_inputs; i++) {
             tb_primitive *producer =
@@ -94,8 +95,8 @@ static tb_status index_collections(tb_dataflow *graph, tb_error *err)
     const Beam__Components *components = graph->components;
     for (size_t i = 0; i < components->n_pcollections; i++) {
         tb_dataflow_edge *edge = tb_dataflow_edge_of(graph, components->pcollections[i]->key);
-        if (edge)
-            edge->collection = components->pcollections[i]->value;
+        if (edge && (edge->collection = components->pcollections[i]->value))
+            graph->has_stream |= edge->collection->is_bounded == BEAM__IS_BOUNDED__ENUM__UNBOUNDED;
     }
     for (size_t i = 0; i < components->n_windowing_strategies; i++) {
         tb_table_entry *entry =
@@ -157,6 +158,27 @@ bool tb_edge_window_fn(const tb_dataflow *graph, const tb_dataflow_edge *edge, t
            tb_window_fn_from_beam(strategy->window_fn->urn,
                                   tb_proto_bytes(strategy->window_fn->payload), out,
                                   &ignored) == TB_OK;
+}
+
+void tb_add_side_input(tb_dataflow *graph, tb_primitive *step, const char *tag, const char *id,
+                       const Beam__SideInput *side)
+{
+    tb_draft *draft = &graph->draft;
+    Beam__PTransform *transform = tb_draft_keep(draft, step->transform);
+    Beam__ParDoPayload *payload = tb_draft_keep(draft, step->payload);
+    if (!transform || !payload)
+        return;
+    /* Only a field that is empty, or was filled by tb_draft_put, can grow. */
+    transform->n_inputs = payload->n_side_inputs = 0;
+    for (size_t i = 0; i < step->transform->n_inputs; i++)
+        tb_draft_append(draft, transform, "inputs", step->transform->inputs[i]);
+    for (size_t i = 0; i < step->payload->n_side_inputs; i++)
+        tb_draft_append(draft, payload, "side_inputs", step->payload->side_inputs[i]);
+    tb_draft_put(draft, transform, "inputs", tag, id);
+    tb_draft_put(draft, payload, "side_inputs", tag, side);
+    step->transform = transform;
+    step->payload = payload;
+    step->is_changed = true;
 }
 
 /* Runners put a Reshuffle of their own in place of its parts. */

@@ -29,6 +29,7 @@ struct tb_primitive {
     tb_leaf *leaf;
     Beam__ParDoPayload *payload;
     bool is_changed;
+    size_t position; /* In the graph's `steps`. */
     size_t unsorted_consumers;
     const void *mark; /* For a pass's own use. */
 };
@@ -40,6 +41,7 @@ typedef struct tb_dataflow {
     tb_table windowings;
     tb_primitive **steps; /* Each comes before those that feed it. */
     size_t step_count;
+    bool has_stream;
 } tb_dataflow;
 
 /* Starts zeroed but for its draft's arena. Deinit it even after a failure. */
@@ -61,9 +63,14 @@ bool tb_edge_window_fn(const tb_dataflow *graph, const tb_dataflow_edge *edge, t
  * inputs; or NULL. Both are then plain leaves of a bounded job. */
 tb_primitive *tb_fused_producer(const tb_dataflow *graph, const tb_primitive *step);
 
+/* Gives a leaf a side input that its DoFn does not know of. */
+void tb_add_side_input(tb_dataflow *graph, tb_primitive *step, const char *tag, const char *id,
+                       const Beam__SideInput *side);
+
 /* The passes, in their order. A failure shows in the draft. */
 void tb_prune_fields(tb_dataflow *graph);
 void tb_hoist_side_inputs(tb_dataflow *graph);
 void tb_keep_partitions(tb_dataflow *graph);
+void tb_break_stage_cycles(tb_dataflow *graph);
 
 #endif

@@ -67,34 +67,20 @@ static void move_side_inputs(tb_dataflow *graph, size_t position, tb_primitive *
     tb_leaf_side *sides = tb_draft_array(draft, step->leaf->side_count, sizeof *sides);
     if (!sides)
         return;
-    Beam__PTransform *transform = tb_draft_keep(draft, holder->transform);
-    Beam__ParDoPayload *payload = tb_draft_keep(draft, holder->payload);
-    if (!transform || !payload)
-        return;
-    /* Only a field that is empty, or was filled by tb_draft_put, can grow. */
-    transform->n_inputs = payload->n_side_inputs = 0;
-    for (size_t i = 0; i < holder->transform->n_inputs; i++)
-        tb_draft_append(draft, transform, "inputs", holder->transform->inputs[i]);
-    for (size_t i = 0; i < holder->payload->n_side_inputs; i++)
-        tb_draft_append(draft, payload, "side_inputs", holder->payload->side_inputs[i]);
-
     for (uint32_t i = 0; i < step->leaf->side_count; i++) {
         const char *tag = tb_draft_text(draft, TB_SIDE_INPUT_TAG, i);
         sides[i] = step->leaf->sides[i];
         sides[i].hoisted_tag = tb_draft_text(draft, TB_HOISTED_PREFIX "%zu_%u", position, i);
-        tb_draft_put(draft, transform, "inputs", sides[i].hoisted_tag,
-                     tb_map_get(TB_MAP(step->transform, inputs), tag));
-        tb_draft_put(draft, payload, "side_inputs", sides[i].hoisted_tag,
-                     tb_map_get(TB_MAP(step->payload, side_inputs), tag));
+        tb_add_side_input(graph, holder, sides[i].hoisted_tag,
+                          tb_map_get(TB_MAP(step->transform, inputs), tag),
+                          tb_map_get(TB_MAP(step->payload, side_inputs), tag));
     }
-    holder->transform = transform;
-    holder->payload = payload;
 
     const char *main = tb_map_get(TB_MAP(step->transform, inputs), TB_MAIN_INPUT_TAG);
     step->transform->n_inputs = step->payload->n_side_inputs = 0;
     tb_draft_put(draft, step->transform, "inputs", TB_MAIN_INPUT_TAG, main);
     step->leaf->sides = sides;
-    step->is_changed = holder->is_changed = true;
+    step->is_changed = true;
 }
 
 void tb_hoist_side_inputs(tb_dataflow *graph)

@@ -29,6 +29,7 @@ static tb_status run_passes(tb_dataflow *graph, const Beam__ExpansionRequest *re
                        tb_key(TB_OPTIMIZE_REWIRE))) {
         tb_hoist_side_inputs(graph);
         tb_keep_partitions(graph);
+        tb_break_stage_cycles(graph);
     }
     TB_TRY(tb_draft_check(&graph->draft, err));
     return list_changes(graph, changes, err);

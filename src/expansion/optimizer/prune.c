@@ -39,8 +39,10 @@ static bool passes_on(const tb_dataflow *graph, const tb_primitive *step,
     if (step->leaf)
         return !*step->leaf->transform_urn && strcmp(step->leaf->function, TB_IDENTITY) == 0;
     const char *urn = tb_spec_urn(step->transform->spec);
+    /* A streaming job's checkpoint holds what it has grouped, and may be restored into a changed
+     * pipeline that reads more fields. */
     if (strcmp(urn, TB_URN_GROUP_BY_KEY) == 0)
-        return true;
+        return !graph->has_stream;
     /* An SDK that changes the coder may also move fields, by their names. */
     if (!input->collection || !output->collection ||
         strcmp(input->collection->coder_id, output->collection->coder_id) != 0)

@@ -84,6 +84,19 @@ def test_two_tables_that_are_looked_up_in_each_other(runner):
 
 
 @pytest.mark.portable
+def test_a_lookup_and_a_python_side_input_that_cross(runner):
+    def build(pipeline):
+        table = Table({"k": int}, [(0,)]).read(pipeline)
+        rows = numbers(pipeline, "Rows", 30, "value AS k")
+        return {
+            "found": join("Join", rows, table, on="k"),
+            "seen": table | beam.Map(lambda _, side: len(side), beam.pvalue.AsList(rows)),
+        }
+
+    assert runner.run(build).rows == {"found": [(0,)], "seen": [30]}
+
+
+@pytest.mark.portable
 def test_unread_fields_are_harmless_where_rows_meet_the_runner(runner):
     """They cannot be null, and a value that stood in for one must not be computed with."""
     fields = {"k": int, "n": int, "text": str, "tags": list[str], "price": decimal.Decimal}

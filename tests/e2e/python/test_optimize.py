@@ -5,7 +5,7 @@ import hashlib
 import apache_beam as beam
 import pytest
 from apache_beam.portability.api import beam_runner_api_pb2
-from apache_beam.runners.runner import PipelineRunner
+from apache_beam.runners.runner import PipelineResult, PipelineRunner, PipelineState
 from apache_beam.testing.util import assert_that, equal_to
 
 import tiebeam
@@ -60,6 +60,29 @@ def test_other_runners_get_only_what_is_safe_for_them(runner, service, name, pay
     positive(numbers(pipeline), recorder)
     pipeline.run()
     assert [request.transform.spec.payload for request in recorder.requests] == payloads
+
+
+@pytest.mark.parametrize(("end", "is_pruned"), [(9, True), (None, False)])
+def test_what_a_stream_may_checkpoint_keeps_every_column(runner, end, is_pruned):
+    """A checkpoint may be restored into a pipeline that reads more of them."""
+
+    def packing(pipeline):
+        steps = pipeline.to_runner_api().components.transforms.values()
+        (payload,) = (step.spec.payload for step in steps if step.unique_name.endswith("PackRight"))
+        return payload
+
+    def run_pipeline(pipeline, _options):
+        submitted.append(packing(pipeline))
+        return PipelineResult(PipelineState.DONE)
+
+    submitted = []
+    pipeline = runner.pipeline()
+    pipeline.runner.run_pipeline = run_pipeline
+    rows = pipeline | tiebeam.GenerateSequence(end=end)
+    table = typed_rows(pipeline, {"value": int, "unread": int}, [(1, 1)])
+    {"left": rows, "right": table} | tiebeam.Join(on="value") | tiebeam.Select(["value"])
+    pipeline.run()
+    assert (submitted != [packing(pipeline)]) == is_pruned
 
 
 def test_a_refusal_leaves_the_pipeline_as_it_is(runner, service):
