@@ -123,6 +123,8 @@ typedef struct tb_call {
     uint32_t setting_count;
     const tb_collection *const *inputs; /* In the order of its `inputs`. */
     uint32_t input_count;
+    /* Since 1.1, for a transform whose inputs the caller names. NULL gives "0", "1"... */
+    const char *const *input_tags;
 } tb_call;
 
 /* Grows only at the end. Call it through the functions below. */
@@ -152,6 +154,10 @@ struct tb_graph {
     const void *options; /* The transform's options struct. */
     /* In the order of the transform's `inputs`. An optional one that was not given is NULL. */
     const tb_collection *const *inputs;
+    /* Since 1.1. Inputs that the caller names come in its order, or else in that of their tags. An
+     * SDK makes up tags where its user gave none. */
+    const char *const *input_tags;
+    uint32_t input_count;
 };
 
 /* One empty BYTES element in the global window: where a source starts. */

@@ -29,6 +29,7 @@ typedef struct tb_host_calls {
     tb_status (*check_path)(tb_host *, const char *path, tb_real_path *out, tb_error *);
     tb_status (*open_path)(tb_host *, const char *path, int flags, int *fd, tb_error *);
     bool (*is_preview)(tb_host *);
+    bool (*same_type)(tb_host *, const tb_type *, const tb_type *);
 } tb_host_calls;
 
 struct tb_host {
@@ -131,6 +132,13 @@ TB_MUST_CHECK static inline tb_status tb_check_path(tb_host *host, const char *p
 static inline bool tb_is_preview(tb_host *host)
 {
     return host->calls->is_preview(host);
+}
+
+/* Whether two types agree at every level, in nullability, names and origin too, as the inputs of
+ * tb_flatten must. Since 1.1. */
+static inline bool tb_same_type(tb_host *host, const tb_type *a, const tb_type *b)
+{
+    return host->calls->same_type(host, a, b);
 }
 
 #endif

@@ -26,7 +26,9 @@ typedef struct tb_transform {
     uint32_t version; /* From 1; 0 means 1. */
     const char *doc;
 
-    const char *const *inputs; /* Their tags. One that ends in '?' is optional. */
+    /* Their tags. One that ends in '?' is optional. Since 1.1, the only tag may be "*", for one or
+     * more inputs that the caller names, or "*?" for any number. */
+    const char *const *inputs;
     const tb_option *options;
     size_t option_row_size; /* sizeof(tb_option) */
     size_t options_size;    /* Of the struct that `options` describes. */

@@ -11,6 +11,7 @@ extern const tb_transform tb_select_transform;
 extern const tb_transform tb_explode_transform;
 extern const tb_transform tb_aggregate_transform;
 extern const tb_transform tb_distinct_transform;
+extern const tb_transform tb_union_transform;
 extern const tb_transform tb_sequence_transform;
 
 extern const char *const tb_single_input[];

@@ -1062,6 +1062,26 @@ func TrySelect[T any](s beam.Scope, options SelectOptions, input beam.PCollectio
 	return TryTransform[T](s, "beam:schematransform:tiebeam:select:v1", options, Inputs{"input": input}, with...)
 }
 
+// UnionOptions configures [Union].
+type UnionOptions struct {
+	// A column that an input lacks is NULL in its rows. If false, that is an error. Default: true.
+	AllowMissingColumns *bool `tiebeam:"allow_missing_columns"`
+}
+
+// Union is the transform union, returning elements of type T.
+//
+// Gives all rows of all its inputs, matching their columns by name.
+//
+// Its inputs, one or more, are taken in the order of their tags.
+func Union[T any](s beam.Scope, options UnionOptions, inputs Inputs, with ...CallOption) beam.PCollection {
+	return beam.Must(TryUnion[T](s, options, inputs, with...))
+}
+
+// TryUnion is [Union], but returns an error instead of panicking.
+func TryUnion[T any](s beam.Scope, options UnionOptions, inputs Inputs, with ...CallOption) (beam.PCollection, error) {
+	return TryTransform[T](s, "beam:schematransform:tiebeam:union:v1", options, inputs, with...)
+}
+
 // WriteAvroOptions configures [WriteAvro].
 type WriteAvroOptions struct {
 	// Required. The prefix of the files: out/part gives out/part-00000-of-00003 and a suffix.

@@ -58,7 +58,10 @@ static void print_entry(const tb_entry *entry)
     printf("%s\n\n", entry->urn);
     print_wrapped(entry->transform.doc, 0);
     printf("\nInputs:%s", entry->input_count ? "" : " none");
-    for (size_t i = 0; i < entry->input_count; i++)
+    if (entry->caller_names_inputs)
+        printf(" %s, named by the caller",
+               entry->input_is_optional[0] ? "any number" : "one or more");
+    for (size_t i = 0; !entry->caller_names_inputs && i < entry->input_count; i++)
         printf("%s %s%s", i ? "," : "", entry->input_tags[i],
                entry->input_is_optional[i] ? " (optional)" : "");
     printf("\n\nOptions:%s\n", entry->option_count ? "" : " none");

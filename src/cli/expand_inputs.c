@@ -4,6 +4,13 @@
 #include "data/type_text.h"
 #include "window_text.h"
 
+/* The length of the TAG of a text that begins with "TAG=", or SIZE_MAX. */
+static size_t tag_length(const char *text)
+{
+    size_t length = strcspn(text, "= \"`");
+    return text[length] == '=' ? length : SIZE_MAX;
+}
+
 /* Takes any "TAG=" from the front of `*text`. The position is SIZE_MAX if there is none. */
 static tb_status take_tag(const tb_entry *entry, const char **text, tb_arena *arena,
                           size_t *position, tb_error *err)
@@ -11,8 +18,8 @@ static tb_status take_tag(const tb_entry *entry, const char **text, tb_arena *ar
     if (entry->input_count == 0)
         return tb_error_set(err, TB_INVALID, "%s takes no input", entry->transform.name);
     *position = SIZE_MAX;
-    size_t length = strcspn(*text, "= \"`");
-    if ((*text)[length] != '=')
+    size_t length = tag_length(*text);
+    if (length == SIZE_MAX)
         return TB_OK;
     const char *tag = tb_arena_copy(arena, *text, length);
     if (!tag)
@@ -33,7 +40,11 @@ static tb_status declare(const tb_entry *entry, const char **text, tb_arena *are
 {
     size_t position;
     TB_TRY(take_tag(entry, text, arena, &position, err));
-    position = position == SIZE_MAX ? 0 : position;
+    if (position == SIZE_MAX) {
+        position = 0;
+        while (entry->caller_names_inputs && inputs[position].tag)
+            position++;
+    }
     *out = &inputs[position];
     if ((*out)->tag)
         return tb_error_set(err, TB_INVALID,
@@ -88,6 +99,37 @@ static tb_status read_unbounded(const tb_entry *entry, const char *tag, tb_arena
     return tb_names_unknown("input", tag, entry->input_tags, entry->input_count, err);
 }
 
+/* Gives the entry an input for each flag that declares one. One with no tag takes its position. */
+static tb_status name_inputs(const tb_invocation *call, tb_arena *arena, const tb_entry **entry,
+                             tb_error *err)
+{
+    static const char *const flags[] = {"input", "input-type"};
+    size_t count = 0;
+    for (size_t i = 0; i < TB_COUNT(flags); i++)
+        for (size_t n = 0; tb_flag_item(call, flags[i], n); n++)
+            count++;
+    const char **tags = tb_arena_array(arena, count, sizeof *tags);
+    if (!tags)
+        return tb_error_nomem(err);
+
+    count = 0;
+    for (size_t i = 0; i < TB_COUNT(flags); i++) {
+        const char *text;
+        for (size_t n = 0; (text = tb_flag_item(call, flags[i], n)); n++, count++) {
+            char digits[24];
+            snprintf(digits, sizeof digits, "%zu", count);
+            size_t length = tag_length(text);
+            tags[count] = length == SIZE_MAX ? tb_arena_strdup(arena, digits)
+                                             : tb_arena_copy(arena, text, length);
+            if (!tags[count])
+                return tb_error_nomem(err);
+        }
+    }
+    if (tb_entry_with_inputs(*entry, tags, count, arena, entry, err) != TB_OK)
+        return tb_error_wrap(err, TB_USAGE, "--input");
+    return TB_OK;
+}
+
 tb_status tb_cli_read_inputs(const tb_invocation *call, tb_arena *arena, tb_local_call *local,
                              tb_error *err)
 {
@@ -100,6 +142,8 @@ tb_status tb_cli_read_inputs(const tb_invocation *call, tb_arena *arena, tb_loca
                    {"unbounded", read_unbounded}};
 
     const tb_entry *entry = local->entry;
+    if (entry->caller_names_inputs)
+        TB_TRY(name_inputs(call, arena, &entry, err));
     tb_local_input *inputs = tb_arena_array(arena, entry->input_count, sizeof *inputs);
     if (!inputs)
         return tb_error_nomem(err);

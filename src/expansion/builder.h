@@ -172,6 +172,14 @@ TB_MUST_CHECK tb_status tb_caller_keep_out(const tb_place *place, tb_node **node
 TB_MUST_CHECK tb_status tb_inputs_connect(tb_frame *root, const Beam__ExpansionRequest *request,
                                           tb_node ***out, tb_error *err);
 
+/* named_inputs.c */
+
+/* Replaces the frame's entry with one that has the caller's tags, in the caller's order. */
+TB_MUST_CHECK tb_status tb_inputs_name(tb_frame *root, const Beam__PTransform *given,
+                                       tb_error *err);
+void tb_input_position_annotate(tb_draft *draft, Beam__PTransform *transform, const char *tag,
+                                size_t position);
+
 /* outputs.c */
 
 /* Makes the outputs of the outermost frame fit for the caller, and lists them on its composite. */

@@ -158,9 +158,31 @@ static const tb_collection *window_into(tb_graph *graph, const char *name,
                   &out);
 }
 
+static tb_status name_inputs(tb_frame *callee, const tb_call *call, tb_error *err)
+{
+    tb_draft *draft = tb_place_draft(&callee->place);
+    const char **tags = tb_draft_array(draft, call->input_count, sizeof *tags);
+    if (!tags)
+        return tb_error_nomem(err);
+    for (uint32_t i = 0; i < call->input_count; i++) {
+        if (!call->input_tags)
+            tags[i] = tb_draft_text(draft, "%u", i);
+        else if (call->input_tags[i])
+            tags[i] = tb_draft_text(draft, "%s", call->input_tags[i]);
+    }
+    TB_TRY(tb_draft_check(draft, err));
+    return tb_entry_with_inputs(callee->entry, tags, call->input_count, draft->arena,
+                                &callee->entry, err);
+}
+
 static tb_status connect_inputs(tb_frame *callee, const tb_call *call, tb_node ***out,
                                 tb_error *err)
 {
+    if (callee->entry->caller_names_inputs)
+        TB_TRY(name_inputs(callee, call, err));
+    else if (call->input_tags)
+        return tb_error_set(err, TB_INVALID, "%s names its own inputs; leave input_tags NULL",
+                            callee->entry->transform.name);
     const tb_entry *entry = callee->entry;
     tb_draft *draft = tb_place_draft(&callee->place);
     if (call->input_count > entry->input_count)
@@ -287,7 +309,11 @@ tb_status tb_frame_run(tb_frame *frame, tb_node *const *inputs, tb_error *err)
     for (size_t i = 0; i < entry->input_count; i++)
         collections[i] = inputs[i] ? &inputs[i]->collection : NULL;
 
-    frame->graph = (tb_graph){.calls = &calls, .host = &build->scope.host, .inputs = collections};
+    frame->graph = (tb_graph){.calls = &calls,
+                              .host = &build->scope.host,
+                              .inputs = collections,
+                              .input_tags = entry->input_tags,
+                              .input_count = (uint32_t)entry->input_count};
     frame->first_serial = build->nodes.count;
     if (build->references_only)
         TB_TRY(tb_options_require_references(entry, &frame->config, err));

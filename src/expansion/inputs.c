@@ -86,6 +86,8 @@ static tb_status load_input(tb_build *build, const Beam__Components *components,
 tb_status tb_inputs_connect(tb_frame *root, const Beam__ExpansionRequest *request, tb_node ***out,
                             tb_error *err)
 {
+    if (root->entry->caller_names_inputs)
+        TB_TRY(tb_inputs_name(root, request->transform, err));
     const tb_entry *entry = root->entry;
     tb_draft *draft = tb_place_draft(&root->place);
     tb_node **nodes = *out = tb_draft_array(draft, entry->input_count, sizeof *nodes);

@@ -2,6 +2,7 @@
 
 #include "data/type.h"
 #include "data/window_fn.h"
+#include "expansion/builder.h"
 #include "expansion/environment.h"
 #include "expansion/pipeline.h"
 #include "expansion/request.h"
@@ -58,6 +59,8 @@ static tb_status send_request(const tb_expander *expander, const tb_local_call *
         tb_status status = add_input(inputs, &call->inputs[i], &transform, err);
         if (status != TB_OK)
             return tb_error_wrap(err, status, "input '%s'", call->inputs[i].tag);
+        if (call->entry->caller_names_inputs)
+            tb_input_position_annotate(&inputs->draft, &transform, call->inputs[i].tag, i);
     }
 
     return expand_with_inputs(expander, &transform, inputs->response->components, references_only,

@@ -2,6 +2,10 @@
 
 #include "plugin/options.h"
 
+enum {
+    MAX_NAMED_INPUTS = 4096
+};
+
 void tb_struct_widen(void *to, size_t to_size, const void *from, size_t from_size)
 {
     memset(to, 0, to_size);
@@ -35,7 +39,10 @@ static tb_status copy_inputs(tb_entry *entry, tb_arena *arena, tb_error *err)
         tags[i] = tb_arena_copy(arena, inputs[i], size - optional[i]);
         if (!tags[i])
             return tb_error_nomem(err);
-        if (!tb_is_plain_name(tags[i], "_"))
+        entry->caller_names_inputs = strcmp(tags[i], "*") == 0;
+        if (entry->caller_names_inputs && entry->input_count > 1)
+            return tb_error_set(err, TB_INVALID, "the input tag '*' must be the only one");
+        if (!entry->caller_names_inputs && !tb_is_plain_name(tags[i], "_"))
             return tb_error_set(err, TB_INVALID, "input tag '%s' is not in snake_case", tags[i]);
         for (size_t j = 0; j < i; j++)
             if (strcmp(tags[j], tags[i]) == 0)
@@ -44,6 +51,39 @@ static tb_status copy_inputs(tb_entry *entry, tb_arena *arena, tb_error *err)
     entry->transform.inputs = inputs;
     entry->input_tags = tags;
     entry->input_is_optional = optional;
+    return TB_OK;
+}
+
+tb_status tb_entry_check_input_count(const tb_entry *entry, size_t count, tb_error *err)
+{
+    if (count == 0 && !entry->input_is_optional[0])
+        return tb_error_set(err, TB_INVALID, "it needs at least one input");
+    if (count > MAX_NAMED_INPUTS)
+        return tb_error_set(err, TB_INVALID, "it takes at most %d inputs, not %zu",
+                            MAX_NAMED_INPUTS, count);
+    return TB_OK;
+}
+
+tb_status tb_entry_with_inputs(const tb_entry *entry, const char *const *tags, size_t count,
+                               tb_arena *arena, const tb_entry **out, tb_error *err)
+{
+    TB_TRY(tb_entry_check_input_count(entry, count, err));
+    for (size_t i = 0; i < count; i++) {
+        if (!tags[i])
+            return tb_error_set(err, TB_INVALID, "input %zu has no tag", i);
+        for (size_t j = 0; j < i; j++)
+            if (strcmp(tags[j], tags[i]) == 0)
+                return tb_error_set(err, TB_INVALID, "the input '%s' is given twice", tags[i]);
+    }
+    tb_entry *copy = tb_arena_alloc(arena, sizeof *copy);
+    const bool *is_optional = tb_arena_array(arena, count, sizeof *is_optional);
+    if (!copy || !is_optional)
+        return tb_error_nomem(err);
+    *copy = *entry;
+    copy->input_count = count;
+    copy->input_tags = tags;
+    copy->input_is_optional = is_optional;
+    *out = copy;
     return TB_OK;
 }
 

@@ -99,6 +99,12 @@ static bool is_preview(tb_host *host)
     return tb_access_is_preview();
 }
 
+static bool same_type(tb_host *host, const tb_type *a, const tb_type *b)
+{
+    (void)host;
+    return tb_type_equal(a, b);
+}
+
 static const tb_host_calls calls = {
     .struct_size = sizeof calls,
     .alloc = host_alloc,
@@ -114,6 +120,7 @@ static const tb_host_calls calls = {
     .check_path = check_path,
     .open_path = open_path,
     .is_preview = is_preview,
+    .same_type = same_type,
 };
 
 void tb_scope_init(tb_scope *scope, const tb_registry *registry)

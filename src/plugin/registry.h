@@ -16,7 +16,16 @@ typedef struct tb_entry {
     size_t input_count;
     const char *const *input_tags; /* Without any '?'. */
     const bool *input_is_optional;
+    bool caller_names_inputs; /* Its one tag is then "*", except in a copy made for one call. */
 } tb_entry;
+
+/* Both are for an entry whose inputs the caller names. The copy, which borrows `tags`, requires
+ * exactly those inputs. */
+TB_MUST_CHECK tb_status tb_entry_check_input_count(const tb_entry *entry, size_t count,
+                                                   tb_error *err);
+TB_MUST_CHECK tb_status tb_entry_with_inputs(const tb_entry *entry, const char *const *tags,
+                                             size_t count, tb_arena *arena, const tb_entry **out,
+                                             tb_error *err);
 
 /* NULL when memory runs out. */
 tb_registry *tb_registry_new(void);

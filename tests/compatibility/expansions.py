@@ -216,6 +216,11 @@ SAMPLES = KAFKA_SAMPLES | {
     ),
     "filter": Sample(["keep=qty > 1"], ROWS[:2], _ORDERS_IN),
     "generate_sequence": Sample(["start=2", "end=5"], [(2,), (3,), (4,)]),
+    "union": Sample(
+        [],
+        [*ROWS, (4, None, 5)],
+        {"old": (ORDERS, ROWS), "new": ("qty BIGINT, ID BIGINT", [(5, 4)])},
+    ),
     "join": Sample(
         ["on=item"],
         [("pen", 1, 10, 3), ("pen", 3, 1, 3)],

@@ -34,6 +34,11 @@ class ConstructionContract:
     def test_unknown_transform_suggests_the_nearest(self, sdk):
         assert "read_csv" in sdk.refusal("steps", [step("read_cvs", path="in.csv")])
 
+    def test_inputs_may_have_any_tags(self, sdk):
+        texts = step("select", 0, fields="name AS id")
+        message = sdk.refusal("steps", [items(), texts, step("union", {"a": 0, "b": 0, "c": 1})])
+        assert "BIGINT in input 'a' and STRING in input 'c'" in message
+
     def test_version_can_be_pinned(self, sdk):
         sdk.run_steps([items(), step("filter:v1", 0, keep="id > 1")])
         assert "filter:v9" in sdk.refusal("steps", [items(), step("filter:v9", 0, keep="id > 1")])

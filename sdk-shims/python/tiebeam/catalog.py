@@ -61,6 +61,15 @@ class Entry:
         """ReadCsv, then ReadCsvV2: a wrapper's name never comes to mean another version."""
         return camel_case(self.name) + (f"V{self.version}" if self.version > 1 else "")
 
+    @property
+    def caller_names_inputs(self) -> bool:
+        return self.inputs == ("*",)
+
+    @property
+    def named_input_count(self) -> str:
+        """How many inputs the caller may name, in words."""
+        return "any number" if self.optional_inputs else "one or more"
+
     def without_positions(self) -> "Entry":
         """A writer as most callers see it, with one input."""
         if self.optional_inputs != ("positions",):

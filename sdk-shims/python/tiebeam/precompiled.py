@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import apache_beam as beam
 from apache_beam.portability import common_urns
 from apache_beam.portability.api import beam_expansion_api_pb2
 from apache_beam.transforms.environments import Environment
@@ -14,7 +13,7 @@ from tiebeam.errors import TiebeamError
 from tiebeam.paths import StrPath
 from tiebeam.payload import build_payload
 from tiebeam.service import Service
-from tiebeam.transform import apply_external, choose_service, pipeline_of
+from tiebeam.transform import TakesLists, apply_external, choose_service, pipeline_of
 
 _MAGIC = b"tiebeam-expansion "
 _VERSION = b"1"
@@ -104,7 +103,7 @@ class _SavedExpansion:
         return self._workers.artifact_service()
 
 
-class Precompiled(beam.PTransform):
+class Precompiled(TakesLists):
     """A saved expansion. Its inputs must be what it was expanded for.
 
     Args:

@@ -73,6 +73,8 @@ class _Expansion:
         elif not isinstance(inputs, dict):
             inputs = dict.fromkeys(request.transform.inputs, inputs)
         annotate_inputs(request.transform, inputs)
+        for position, tag in enumerate(inputs):  # A protobuf map has no order.
+            request.transform.annotations[f"tiebeam:position:{tag}"] = b"%d" % position
         self._response = self._service.Expand(request)
         return self._response
 
@@ -86,7 +88,16 @@ class _Expansion:
         return outputs
 
 
-class Transform(beam.PTransform):
+class TakesLists(beam.PTransform):
+    """Takes a list of PCollections as a tuple of them. Beam would make it one's elements."""
+
+    def _extract_input_pvalues(self, pvalueish: Any) -> Any:
+        if isinstance(pvalueish, list) and any(isinstance(i, beam.PCollection) for i in pvalueish):
+            pvalueish = tuple(pvalueish)
+        return super()._extract_input_pvalues(pvalueish)
+
+
+class Transform(TakesLists):
     """Any built-in or plugin transform. Several outputs come as a dict, by tag.
 
     Args:

@@ -32,6 +32,7 @@ __all__ = [
     "ReadSql",
     "ReadText",
     "Select",
+    "Union",
     "WriteAvro",
     "WriteCsv",
     "WriteDelta",
@@ -1186,6 +1187,29 @@ class Select(_Transform):
         self._options = {
             "fields": fields,
             "error_handling": error_handling,
+        }
+
+
+class Union(_Transform):
+    """Gives all rows of all its inputs, matching their columns by name.
+
+    Apply it to a dict, tuple or list of PCollections: one or more.
+
+    Args:
+        allow_missing_columns: A column that an input lacks is NULL in its rows. If false, that is
+            an error. Default: true.
+        expansion_service: A `Service`, or the address of one.
+    """
+
+    def __init__(
+        self,
+        *,
+        allow_missing_columns: bool | None = None,
+        expansion_service: _Service | str | None = None,
+    ) -> None:
+        super().__init__("beam:schematransform:tiebeam:union:v1", expansion_service=expansion_service)
+        self._options = {
+            "allow_missing_columns": allow_missing_columns,
         }
 
 

@@ -42,6 +42,16 @@ def test_joining(shown, runner):
     support.assert_same_rows(runner.run(build).rows, [(1, "a"), (2, None)])
 
 
+def test_uniting(shown, runner):
+    (example,) = shown
+
+    def build(p):
+        today = typed_rows(p, {"id": int, "note": str}, [(2, "new")])
+        return example.execute(today=today, archive=typed_rows(p, {"id": int}, [(1,)]))["orders"]
+
+    support.assert_same_rows(runner.run(build).rows, [(1, None), (2, "new")])
+
+
 def test_a_row_that_overflows(shown, runner):
     message, example = shown
     fields, rows = {"a": int, "b": int}, [(6, 3), (-(2**63), -1)]

@@ -36,6 +36,7 @@ static const struct sample {
     {"filter", {{"keep", "10 / value > 1"}, {"error_handling", "bad"}}, {{"input", ROWS}}},
     {"select", {{"fields", "upper(key)"}, {"fields", "p * 2 AS q"}}, {{"input", ROWS}}},
     {"explode", {{"fields", "a"}}, {{"input", ROWS}}, {TB_WINDOWS_FIXED, 10}},
+    {"union", .inputs = JOINED},
     {"distinct", {{"fields", "key"}}, {{"input", SHORT_ROWS}}},
     {"aggregate",
      {{"group_by", "key"},

@@ -53,6 +53,8 @@ def _section(entry: Entry) -> list[str]:
     inputs = ", ".join(
         f"`{tag}`" + " (optional)" * (tag in entry.optional_inputs) for tag in entry.inputs
     )
+    if entry.caller_names_inputs:
+        inputs = f"{entry.named_input_count}, named by the caller"
     lines += [f"- Identifier: `{entry.identifier}`", f"- Inputs: {inputs or 'none'}"]
     if entry.options:
         lines += ["", _row("Option", "Type", "Default", "Meaning"), "|---|---|---|---|"]

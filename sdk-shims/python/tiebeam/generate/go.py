@@ -56,26 +56,37 @@ def _input_name(tag: str) -> str:
     return tag if tag in ("input", "left", "right") else f"in{name}"
 
 
+def _inputs(entry: Entry, shim: str) -> tuple[dict[str, str], str, str]:
+    """The type of each parameter for the inputs, the `Inputs` that they make, and a remark."""
+    if entry.caller_names_inputs:
+        remark = f"Its inputs, {entry.named_input_count}, are taken in the order of their tags."
+        return {"inputs": f"{shim}Inputs"}, "inputs", remark
+    names = {tag: _input_name(tag) for tag in entry.inputs if tag not in entry.optional_inputs}
+    pairs = ", ".join(f"{json.dumps(tag)}: {name}" for tag, name in names.items())
+    optional = f"Optional inputs, given with [{shim}From]: {', '.join(entry.optional_inputs)}."
+    return (
+        dict.fromkeys(names.values(), "beam.PCollection"),
+        f"{shim}Inputs{{{pairs}}}" if names else "nil",
+        optional if entry.optional_inputs else "",
+    )
+
+
 def _functions(entry: Entry, shim: str) -> list[str]:
     title = entry.title
-    tags = [tag for tag in entry.inputs if tag not in entry.optional_inputs]
-    names = [_input_name(tag) for tag in tags]
+    types, inputs, remark = _inputs(entry, shim)
     parameters = ", ".join(
         [
             "s beam.Scope",
             f"options {title}Options",
-            *(f"{name} beam.PCollection" for name in names),
+            *(f"{name} {kind}" for name, kind in types.items()),
             f"with ...{shim}CallOption",
         ]
     )
-    arguments = ", ".join(["s", "options", *names, "with..."])
-    pairs = ", ".join(f"{json.dumps(t)}: {n}" for t, n in zip(tags, names, strict=True))
-    inputs = f"{shim}Inputs{{{pairs}}}" if names else "nil"
-    optional = f"Optional inputs, given with [{shim}From]: {', '.join(entry.optional_inputs)}."
+    arguments = ", ".join(["s", "options", *types, "with..."])
     return [
         *_comment(f"{title} is the transform {entry.name}, returning elements of type T."),
         *(["//", *_comment(entry.doc)] if entry.doc else []),
-        *(["//", *_comment(optional)] if entry.optional_inputs else []),
+        *(["//", *_comment(remark)] if remark else []),
         f"func {title}[T any]({parameters}) beam.PCollection {{",
         f"\treturn beam.Must(Try{title}[T]({arguments}))",
         "}",

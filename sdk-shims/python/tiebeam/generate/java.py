@@ -86,11 +86,14 @@ def _setter(entry: Entry, option: Option, kind: str) -> list[str]:
 
 
 def _file(entry: Entry, package: str) -> str:
-    is_fixed = len(entry.inputs) < 2 and not entry.optional_inputs
+    is_fixed = len(entry.inputs) < 2 and not (entry.optional_inputs or entry.caller_names_inputs)
     input_type = ("PBegin", "PCollection<?>")[len(entry.inputs)] if is_fixed else "PInput"
     base = f"TiebeamTransform<{input_type}, {entry.title}>"
     paragraphs = (entry.doc or entry.name).split("\n\n")
-    if len(entry.inputs) > 1:
+    if entry.caller_names_inputs:
+        count = entry.named_input_count
+        paragraphs.append(f"Apply it to a PCollectionRowTuple or a PCollectionList: {count}.")
+    elif len(entry.inputs) > 1:
         paragraphs.append(f"Apply it to a PCollectionRowTuple: {', '.join(entry.inputs)}.")
     lines = [
         f"// {NOTICE}",

@@ -41,7 +41,10 @@ def _escape(doc: str) -> str:
 
 def _docstring(entry: Entry) -> list[str]:
     lines = wrap('"""' + _escape(entry.doc or entry.name), "    ")
-    if len(entry.inputs) > 1:
+    if entry.caller_names_inputs:
+        count = entry.named_input_count
+        lines += ["", f"    Apply it to a dict, tuple or list of PCollections: {count}."]
+    elif len(entry.inputs) > 1:
         lines += ["", f"    Apply it to a dict of PCollections: {', '.join(entry.inputs)}."]
     lines += ["", "    Args:"]
     for option in entry.options:

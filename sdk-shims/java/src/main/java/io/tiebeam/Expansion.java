@@ -17,6 +17,7 @@ import org.apache.beam.sdk.util.construction.ExpansionServiceClientFactory;
 import org.apache.beam.sdk.util.construction.External;
 import org.apache.beam.sdk.values.PCollectionTuple;
 import org.apache.beam.sdk.values.PInput;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 
 /** Adds one expansion to a pipeline, standing between Beam's {@link External} and its source. */
 final class Expansion {
@@ -66,7 +67,7 @@ final class Expansion {
 
   private ExpansionResponse answer(PInput input, ArtifactRelay relay, ExpansionRequest request) {
     // Runners show this name, and Beam's own is only "external" and a number.
-    ExpansionRequest.Builder named = request.toBuilder();
+    ExpansionRequest.Builder named = withInputPositions(request);
     String number = request.getNamespace().replaceAll("[^0-9]", "");
     named.getTransformBuilder().setUniqueName(name + "#" + number);
     RepeatedInputs.restore(named.getTransformBuilder(), input);
@@ -85,6 +86,17 @@ final class Expansion {
           renameEnvironment(response, id, firstId(input.getPipeline(), value, id));
         });
     return response.build();
+  }
+
+  /** The map of inputs has the caller's order here, but need not on the wire. */
+  private static ExpansionRequest.Builder withInputPositions(ExpansionRequest request) {
+    ExpansionRequest.Builder annotated = request.toBuilder();
+    int position = 0;
+    for (String tag : request.getTransform().getInputsMap().keySet()) {
+      ByteString number = ByteString.copyFromUtf8(Integer.toString(position++));
+      annotated.getTransformBuilder().putAnnotations("tiebeam:position:" + tag, number);
+    }
+    return annotated;
   }
 
   /** Prism fuses two steps only if their environments have the same id. */
