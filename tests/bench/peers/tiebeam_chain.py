@@ -26,6 +26,11 @@ def caller(client, service):
     return lambda name, **options: tiebeam.Transform(name, expansion_service=service, **options)
 
 
+def print_path(row):
+    """A join puts its key first, so the columns are taken by name."""
+    print_row(getattr(row, f"k{n}") for n in range(len(row)))
+
+
 def main(client, joins, folder, service, job_server, seconds_file):
     def read(n):
         return pipeline | f"read {n}" >> call("read_csv", path=f"{folder}/{n}.csv")
@@ -39,7 +44,7 @@ def main(client, joins, folder, service, job_server, seconds_file):
         rows = read(0)
         for n in range(1, int(joins) + 1):
             rows = {"left": rows, "right": read(n)} | f"join {n}" >> call("join", on=[f"k{n}"])
-        rows | beam.Map(print_row)
+        rows | beam.Map(print_path)
     Path(seconds_file).write_text(str(time.perf_counter() - start))
 
 
