@@ -14,6 +14,7 @@ include(cmake/Targets.cmake)
 # A folder may link only to those listed before it.
 add_subdirectory(proto)
 add_subdirectory(src/util)
+add_subdirectory(src/columns)
 add_subdirectory(src/base)
 add_subdirectory(src/data)
 add_subdirectory(src/rpc)

@@ -7,7 +7,7 @@ add_library(words MODULE words.c)
 target_link_libraries(words PRIVATE Tiebeam::plugin)
 
 add_library(example MODULE example/plugin.c example/pairs.c example/batch.c example/primes.c
-                           example/spread.c example/luhn.c example/tag_bundle.c)
+                           example/scale.c example/spread.c example/luhn.c example/tag_bundle.c)
 target_link_libraries(example PRIVATE Tiebeam::plugin)
 set_target_properties(words example PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
 

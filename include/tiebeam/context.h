@@ -36,6 +36,7 @@ typedef struct tb_reference {
 
 typedef struct tb_context tb_context;
 typedef struct tb_cursor tb_cursor;
+typedef struct tb_columns tb_columns;
 
 enum {
     TB_METRIC_COUNTER = 0,
@@ -43,7 +44,7 @@ enum {
     TB_METRIC_GAUGE = 2
 };
 
-/* Grows only at the end. Call it through the functions here, in state.h and in splittable.h. */
+/* Grows only at the end. Call it through the functions here and in the other headers. */
 typedef struct tb_context_calls {
     uint32_t struct_size;
     tb_status (*emit)(tb_context *, uint32_t output, tb_value, int64_t timestamp_ms, tb_error *);
@@ -77,6 +78,10 @@ typedef struct tb_context_calls {
 
     bool (*stash)(tb_context *, tb_bytes, tb_reference *);
     tb_status (*unstash)(tb_context *, const tb_reference *, tb_buffer *, tb_error *);
+
+    tb_status (*emit_columns)(tb_context *, uint32_t output, const tb_columns *, tb_error *);
+    bool (*wants_columns)(tb_context *, uint32_t output);
+    void (*decline_columns)(tb_context *);
 } tb_context_calls;
 
 /* The host fills this in; later versions add members at the end. */

@@ -22,7 +22,7 @@ typedef struct tb_dofn {
 
     tb_status (*setup)(void *self, tb_context *ctx, tb_error *err);
     tb_status (*start_bundle)(void *self, tb_context *ctx, tb_error *err);
-    /* Exactly one of these two is required. */
+    /* At most one of these two. Without either, `process_columns` is required. */
     tb_status (*process)(void *self, tb_context *ctx, tb_value element, tb_error *err);
     tb_status (*process_batch)(void *self, tb_context *ctx, const tb_batch *batch, tb_error *err);
     tb_status (*finish_bundle)(void *self, tb_context *ctx, tb_error *err);
@@ -43,6 +43,11 @@ typedef struct tb_dofn {
                                int64_t *piece_size, tb_error *err);
     uint32_t watermark;
     bool indivisible; /* The runner may not split a range while `process` is at work on it. */
+
+    /* Takes rows as columns: see columns.h. With one of the two above, the DoFn is given whichever
+     * form the step before it emits. Not with state, timers or `initial_range`. Since 1.1. */
+    tb_status (*process_columns)(void *self, tb_context *ctx, const tb_columns *columns,
+                                 tb_error *err);
 } tb_dofn;
 
 /* Folds the values of a key, in any order and grouping, so that runners can combine before the

@@ -12,6 +12,8 @@
 
 #define TB_FILE_FORMAT "file_format"
 
+struct ArrowArray;
+
 /* The content of one file. */
 typedef struct tb_input tb_input;
 struct tb_input {
@@ -77,6 +79,20 @@ struct tb_read {
     tb_status (*emit)(tb_read *read, size_t count, tb_error *err);
     /* Reports a record, with the cause in `err`. TB_OK means that it went to `error_handling`. */
     tb_status (*reject)(tb_read *read, int64_t offset, tb_bytes record, tb_error *err);
+
+    /* The rest is since 1.1. */
+
+    /* The read's `filter` over `type`, or NULL. A format with statistics sets `bounds` for the
+     * fields that have slots, and skips what cannot match. The caller has set those from the file's
+     * path, and drops the rows that do not match. */
+    const tb_predicate *filter;
+    tb_bounds *bounds;
+
+    /* As `emit`, for columns: see columns.h. `arrays` has `row_width` places, and an array of
+     * `count` values or more at each slot. Either call may be used at any time. */
+    tb_status (*emit_columns)(tb_read *read, const struct ArrowArray *const *arrays, size_t count,
+                              tb_error *err);
+    bool wants_columns; /* Whether that call is the cheaper one for the next rows. */
 };
 
 /* Writing one file. It stays valid until the writer is released. */
@@ -130,6 +146,9 @@ typedef struct tb_file_format {
      * calls none of the read's functions. A failure only means that there is no estimate.
      * Since 1.1. */
     tb_status (*estimate)(tb_read *read, tb_estimate *out, tb_error *err);
+    /* Optional: as `write`, for rows that come as the array of a tb_columns. Since 1.1. */
+    tb_status (*write_columns)(void *writer, tb_write *write, const struct ArrowArray *rows,
+                               tb_error *err);
 } tb_file_format;
 
 #endif

@@ -115,6 +115,8 @@ typedef struct tb_par_do_spec {
 } tb_par_do_spec;
 
 typedef struct tb_graph tb_graph;
+typedef struct tb_scan_spec tb_scan_spec;
+struct tb_transform;
 
 /* Another registered transform, as a step. Grows only at the end. */
 typedef struct tb_call {
@@ -145,6 +147,11 @@ typedef struct tb_graph_calls {
     const tb_collection *(*tagged_output)(tb_graph *, const tb_collection *, const char *);
     void (*set_output)(tb_graph *, const char *, const tb_collection *);
     void (*set_estimate)(tb_graph *, const tb_collection *, tb_estimate);
+    const tb_collection *(*apply_scan)(tb_graph *, const char *, const tb_scan_spec *,
+                                       size_t spec_size);
+    tb_status (*describe_scan)(tb_graph *, const tb_scan_spec *, size_t spec_size,
+                               const tb_collection **, tb_error *);
+    const struct tb_transform *(*reader_at)(tb_graph *, size_t index);
 } tb_graph_calls;
 
 /* The host fills this in; later versions add members at the end. */

@@ -8,6 +8,7 @@
 #include <tiebeam/value.h>
 
 typedef struct tb_host tb_host;
+struct ArrowSchema;
 
 typedef struct tb_real_path {
     char text[4096];
@@ -30,6 +31,7 @@ typedef struct tb_host_calls {
     tb_status (*open_path)(tb_host *, const char *path, int flags, int *fd, tb_error *);
     bool (*is_preview)(tb_host *);
     bool (*same_type)(tb_host *, const tb_type *, const tb_type *);
+    tb_status (*arrow_schema)(tb_host *, const tb_type *, struct ArrowSchema *, tb_error *);
 } tb_host_calls;
 
 struct tb_host {

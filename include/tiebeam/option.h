@@ -49,6 +49,10 @@ enum {
     TB_OPT_NOT_NEGATIVE = 1 << 4,
     /* A string that callers may also give as an integer. */
     TB_OPT_NUMBER_AS_TEXT = 1 << 5,
+    /* A reader's list of the columns to give, and its SQL condition that every row given must meet.
+     * A scan is pushed into these: see table.h. Since 1.1. */
+    TB_OPT_SCAN_COLUMNS = 1 << 6,
+    TB_OPT_SCAN_FILTER = 1 << 7,
 };
 
 /* Grows only at the end. */

@@ -116,13 +116,19 @@ static tb_status choose_columns(rewriter *self, tb_delta_table *table, tb_error 
             fields[count++] = all->fields[i];
     }
     self->file_type = tb_nested_type(TB_ROW, fields, count);
-    self->scan = (tb_delta_scan){table, &self->schema, slots, count};
+    self->scan =
+        (tb_delta_scan){table, &self->schema, slots, &self->file_type, .gives_columns = true};
     return TB_OK;
 }
 
 static tb_status copy_rows(void *file, tb_value *rows, size_t count, tb_error *err)
 {
     return tb_delta_data_file_write(file, rows, count, err);
+}
+
+static tb_status copy_columns(void *file, const tb_arrow_array *rows, tb_error *err)
+{
+    return tb_delta_data_file_write_columns(file, rows, err);
 }
 
 /* In the order of the table's partition columns, which is that of the folders. */
@@ -154,7 +160,8 @@ static tb_status merge_sources(rewriter *self, tb_delta_table *table,
     for (size_t i = 0; i < json_array_size(sources); i++) {
         TB_TRY(tb_delta_scan_open(&self->scan, json_array_get(sources, i), err));
         for (size_t group = 0; group < tb_parquet_group_count(self->scan.file); group++)
-            TB_TRY(tb_delta_scan_group(&self->scan, group, copy_rows, self->file, err));
+            TB_TRY(tb_delta_scan_group(
+                &self->scan, group, &(tb_delta_taker){copy_rows, copy_columns}, self->file, err));
         tb_delta_scan_close(&self->scan);
     }
     if (tb_delta_data_file_rows(self->file) == 0)

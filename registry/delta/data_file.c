@@ -91,6 +91,13 @@ tb_status tb_delta_data_file_write(tb_delta_data_file *file, const tb_value *row
     return tb_parquet_write(file->parquet, rows, count, err);
 }
 
+tb_status tb_delta_data_file_write_columns(tb_delta_data_file *file, const tb_arrow_array *rows,
+                                           tb_error *err)
+{
+    tb_delta_stats_add_columns(&file->stats, &file->layout.row, rows);
+    return tb_parquet_write_columns(file->parquet, rows, err);
+}
+
 const char *tb_delta_data_file_path(const tb_delta_data_file *file)
 {
     return file->path.data;

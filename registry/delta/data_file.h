@@ -2,6 +2,7 @@
 #ifndef TB_DELTA_DATA_FILE_H
 #define TB_DELTA_DATA_FILE_H
 
+#include "columns/array.h"
 #include "delta/table.h"
 
 typedef struct tb_delta_data_file tb_delta_data_file;
@@ -31,6 +32,10 @@ TB_MUST_CHECK tb_status tb_delta_data_file_new(tb_delta_table *table, const tb_t
 
 TB_MUST_CHECK tb_status tb_delta_data_file_write(tb_delta_data_file *file, const tb_value *rows,
                                                  size_t count, tb_error *err);
+
+/* The same for the array of a tb_columns, which has no nested field. */
+TB_MUST_CHECK tb_status tb_delta_data_file_write_columns(tb_delta_data_file *file,
+                                                         const tb_arrow_array *rows, tb_error *err);
 
 const char *tb_delta_data_file_path(const tb_delta_data_file *file);
 int64_t tb_delta_data_file_rows(const tb_delta_data_file *file);

@@ -6,7 +6,7 @@
 
 #include "delta/schema.h"
 #include "expr/evaluate.h"
-#include "parquet/prune.h"
+#include "expr/prune.h"
 
 typedef struct tb_delta_read_options {
     tb_delta_location location;

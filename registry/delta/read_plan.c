@@ -19,9 +19,9 @@ static const tb_option option_table[] = {
     {TB_OPTION_OF(tb_delta_read_options, timestamp, TB_OPT_STRING),
      .doc = "Reads the table as it was at a time such as 2031-02-03 04:05:06, in UTC unless it has "
             "an offset."},
-    {TB_OPTION_OF(tb_delta_read_options, columns, TB_OPT_STRINGS),
+    {TB_OPTION_OF(tb_delta_read_options, columns, TB_OPT_STRINGS), .flags = TB_OPT_SCAN_COLUMNS,
      .doc = "The columns to read. All of them by default."},
-    {TB_OPTION_OF(tb_delta_read_options, filter, TB_OPT_STRING),
+    {TB_OPTION_OF(tb_delta_read_options, filter, TB_OPT_STRING), .flags = TB_OPT_SCAN_FILTER,
      .doc = "A SQL condition that rows must meet. Files and row groups that cannot are skipped."},
     {TB_OPTION_OF(tb_delta_read_options, bundle_size_bytes, TB_OPT_INT), .flags = TB_OPT_POSITIVE,
      .doc = "Larger files are shared between workers, by row group.", .fallback = "67108864"},

@@ -20,8 +20,8 @@ static tb_status setup(void *opaque, tb_context *ctx, tb_error *err)
         if (query->slots[i] >= 0 && !query->is_filtered[i] &&
             !tb_field_is_read(ctx, 0, (uint32_t)query->slots[i]))
             query->slots[i] = -1;
-    self->scan =
-        (tb_delta_scan){&self->step.table, &query->schema, query->slots, query->row.field_count};
+    self->scan = (tb_delta_scan){&self->step.table, &query->schema, query->slots, &query->row};
+    self->scan.gives_columns = !query->row_filter && tb_wants_columns(ctx, 0);
     self->ctx = ctx;
     return TB_OK;
 }
@@ -51,6 +51,16 @@ static tb_status emit_rows(void *opaque, tb_value *rows, size_t count, tb_error 
     return count ? tb_emit_batch(self->ctx, 0, &batch, err) : TB_OK;
 }
 
+static tb_status emit_columns(void *opaque, const tb_arrow_array *rows, tb_error *err)
+{
+    reader *self = opaque;
+    tb_counter_add(self->ctx, "rows_read", rows->length);
+    tb_columns columns = tb_columns_here(self->ctx, rows);
+    TB_TRY(tb_emit_columns(self->ctx, 0, &columns, err));
+    self->scan.gives_columns = tb_wants_columns(self->ctx, 0);
+    return TB_OK;
+}
+
 static tb_status read_group(reader *self, const json_t *add, size_t group, tb_error *err)
 {
     tb_delta_query *query = &self->query;
@@ -62,7 +72,8 @@ static tb_status read_group(reader *self, const json_t *add, size_t group, tb_er
             return TB_OK;
         }
     }
-    return tb_delta_scan_group(&self->scan, group, emit_rows, self, err);
+    return tb_delta_scan_group(&self->scan, group, &(tb_delta_taker){emit_rows, emit_columns}, self,
+                               err);
 }
 
 static tb_status read_groups(reader *self, const json_t *add, tb_error *err)

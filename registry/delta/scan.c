@@ -10,7 +10,8 @@ static tb_status lay_out_rows(tb_delta_scan *scan, const json_t *add, int32_t *f
                               tb_error *err)
 {
     const tb_delta_schema *schema = scan->schema;
-    for (uint32_t i = 0; i < scan->width; i++)
+    uint32_t width = scan->row->field_count;
+    for (uint32_t i = 0; i < width; i++)
         scan->cells[i] = tb_null();
     for (uint32_t i = 0; i < schema->row.field_count; i++) {
         file_slots[i] = schema->is_partition[i] ? -1 : scan->slots[i];
@@ -18,16 +19,19 @@ static tb_status lay_out_rows(tb_delta_scan *scan, const json_t *add, int32_t *f
             TB_TRY(tb_delta_partition_value(&schema->physical.fields[i], add, &scan->table->arena,
                                             &scan->cells[scan->slots[i]], err));
     }
-    for (size_t i = scan->width; i < (size_t)TB_BATCH_ROWS * scan->width; i++)
-        scan->cells[i] = scan->cells[i - scan->width];
-    return TB_OK;
+    for (size_t i = width; i < (size_t)TB_BATCH_ROWS * width; i++)
+        scan->cells[i] = scan->cells[i - width];
+    scan->assembly.row = scan->row;
+    return tb_assembly_start(&scan->assembly, file_slots, scan->slots, schema->row.field_count,
+                             scan->cells, err);
 }
 
 static tb_status open_file(tb_delta_scan *scan, const json_t *add, tb_error *err)
 {
     const tb_delta_schema *schema = scan->schema;
     int32_t *slots = tb_arena_array(&scan->table->arena, schema->row.field_count, sizeof *slots);
-    scan->cells = malloc(((size_t)TB_BATCH_ROWS * scan->width + 1) * sizeof *scan->cells);
+    scan->cells =
+        malloc(((size_t)TB_BATCH_ROWS * scan->row->field_count + 1) * sizeof *scan->cells);
     if (!slots || !scan->cells)
         return tb_error_nomem(err);
     TB_TRY(lay_out_rows(scan, add, slots, err));
@@ -61,30 +65,44 @@ void tb_delta_scan_close(tb_delta_scan *scan)
     tb_parquet_close(scan->file);
     tb_input_close(scan->input);
     tb_delta_vector_deinit(&scan->deleted);
+    tb_assembly_deinit(&scan->assembly);
     free(scan->cells);
     scan->file = NULL;
     scan->input = NULL;
     scan->cells = NULL;
 }
 
-tb_status tb_delta_scan_group(tb_delta_scan *scan, size_t group, tb_delta_row_taker take,
+/* Gives some of the group's rows, from number `first_row` of the file on; none at its end. */
+static tb_status give_rows(tb_delta_scan *scan, int64_t first_row, const tb_delta_taker *taker,
+                           void *self, size_t *count, tb_error *err)
+{
+    uint32_t width = scan->row->field_count;
+    if (scan->gives_columns && !scan->deleted.bucket_count) {
+        const tb_arrow_array *const *arrays;
+        TB_TRY(blame(scan, tb_parquet_read_columns(scan->file, width, &arrays, count, err), err));
+        if (*count) {
+            TB_TRY(blame(scan, tb_assembly_fill(&scan->assembly, arrays, *count, err), err));
+            return taker->take_columns(self, &scan->assembly.batch, err);
+        }
+    }
+    tb_status status = tb_parquet_read(scan->file, scan->cells, width, TB_BATCH_ROWS, count, err);
+    if (status == TB_INVALID && *count == 1 && tb_delta_vector_has(&scan->deleted, first_row))
+        return TB_OK;
+    TB_TRY(blame(scan, status, err));
+    size_t kept = 0;
+    for (size_t i = 0; i < *count; i++)
+        if (!scan->deleted.bucket_count ||
+            !tb_delta_vector_has(&scan->deleted, first_row + (int64_t)i))
+            scan->rows[kept++] = tb_nested(scan->cells + i * width, width);
+    return kept > 0 ? taker->take_rows(self, scan->rows, kept, err) : TB_OK;
+}
+
+tb_status tb_delta_scan_group(tb_delta_scan *scan, size_t group, const tb_delta_taker *taker,
                               void *self, tb_error *err)
 {
     TB_TRY(blame(scan, tb_parquet_start_group(scan->file, group, err), err));
     int64_t first_row = tb_parquet_group(scan->file, group).first_row;
-    for (size_t count = 1; count > 0; first_row += (int64_t)count) {
-        tb_status status =
-            tb_parquet_read(scan->file, scan->cells, scan->width, TB_BATCH_ROWS, &count, err);
-        if (status == TB_INVALID && count == 1 && tb_delta_vector_has(&scan->deleted, first_row))
-            continue;
-        TB_TRY(blame(scan, status, err));
-        size_t kept = 0;
-        for (size_t i = 0; i < count; i++)
-            if (!scan->deleted.bucket_count ||
-                !tb_delta_vector_has(&scan->deleted, first_row + (int64_t)i))
-                scan->rows[kept++] = tb_nested(scan->cells + i * scan->width, scan->width);
-        if (kept > 0)
-            TB_TRY(take(self, scan->rows, kept, err));
-    }
+    for (size_t count = 1; count > 0; first_row += (int64_t)count)
+        TB_TRY(give_rows(scan, first_row, taker, self, &count, err));
     return TB_OK;
 }

@@ -4,6 +4,7 @@
 
 #include <tiebeam/context.h>
 
+#include "columns/assembly.h"
 #include "delta/deletion_vector.h"
 #include "delta/schema.h"
 #include "parquet/file.h"
@@ -13,12 +14,14 @@ typedef struct tb_delta_scan {
     tb_delta_table *table;
     const tb_delta_schema *schema;
     const int32_t *slots; /* For each column, its place in a row, or -1. Other places are null. */
-    uint32_t width;
+    const tb_type *row;
 
+    bool gives_columns; /* Where it can. This may be set or cleared at any time. */
     const char *path;
     tb_input *input;
     tb_parquet_file *file;
     tb_delta_vector deleted;
+    tb_assembly assembly;
     tb_value *cells;
     tb_value rows[TB_BATCH_ROWS];
 } tb_delta_scan;
@@ -27,11 +30,15 @@ typedef struct tb_delta_scan {
 TB_MUST_CHECK tb_status tb_delta_scan_open(tb_delta_scan *scan, const json_t *add, tb_error *err);
 void tb_delta_scan_close(tb_delta_scan *scan);
 
-/* Takes rows that it may change, valid until it returns. */
-typedef tb_status (*tb_delta_row_taker)(void *self, tb_value *rows, size_t count, tb_error *err);
+/* What they take is valid until they return. */
+typedef struct tb_delta_taker {
+    tb_status (*take_rows)(void *self, tb_value *rows, size_t count,
+                           tb_error *err); /* May change them. */
+    tb_status (*take_columns)(void *self, const tb_arrow_array *rows, tb_error *err);
+} tb_delta_taker;
 
-/* Gives all the rows of one of the file's row groups to `take`. */
+/* Gives all the rows of one of the file's row groups to `taker`. */
 TB_MUST_CHECK tb_status tb_delta_scan_group(tb_delta_scan *scan, size_t group,
-                                            tb_delta_row_taker take, void *self, tb_error *err);
+                                            const tb_delta_taker *taker, void *self, tb_error *err);
 
 #endif

@@ -112,6 +112,21 @@ __attribute__((always_inline)) static inline void add_values(tb_delta_column_sta
     }
 }
 
+static void add_leaf(tb_delta_column_stats *column, tb_kind kind, const leaf_path *path,
+                     const tb_value *rows, size_t count)
+{
+    if (kind == TB_STRING)
+        add_values(column, TB_STRING, path, rows, count);
+    else if (kind == TB_DECIMAL)
+        add_values(column, TB_DECIMAL, path, rows, count);
+    else if (kind == TB_FLOAT || kind == TB_DOUBLE)
+        add_values(column, TB_DOUBLE, path, rows, count);
+    else if (kind == TB_BYTES || tb_kind_is_nested(kind))
+        add_values(column, 0, path, rows, count);
+    else
+        add_values(column, TB_BIGINT, path, rows, count);
+}
+
 static void add_leaves(tb_delta_stats *stats, const tb_type *row, leaf_path *path, size_t *leaf,
                        const tb_value *rows, size_t count)
 {
@@ -124,16 +139,7 @@ static void add_leaves(tb_delta_stats *stats, const tb_type *row, leaf_path *pat
             continue;
         }
         tb_delta_column_stats *column = &stats->columns[(*leaf)++];
-        if (kind == TB_STRING)
-            add_values(column, TB_STRING, path, rows, count);
-        else if (kind == TB_DECIMAL)
-            add_values(column, TB_DECIMAL, path, rows, count);
-        else if (kind == TB_FLOAT || kind == TB_DOUBLE)
-            add_values(column, TB_DOUBLE, path, rows, count);
-        else if (kind == TB_BYTES || tb_kind_is_nested(kind))
-            add_values(column, 0, path, rows, count);
-        else
-            add_values(column, TB_BIGINT, path, rows, count);
+        add_leaf(column, kind, path, rows, count);
     }
     path->depth--;
 }
@@ -145,6 +151,85 @@ void tb_delta_stats_add(tb_delta_stats *stats, const tb_type *row, const tb_valu
     size_t leaf = 0;
     stats->rows += (int64_t)count;
     add_leaves(stats, row, &path, &leaf, rows, count);
+}
+
+/* Of an array that has a value. Inlined for each `kind`, as add_values is. With a NaN, the extremes
+ * mean nothing, and none is printed. */
+__attribute__((always_inline)) static inline void
+find_extremes(tb_kind kind, const tb_arrow_array *array, int64_t at, int64_t end, bool has_nulls,
+              tb_value *extremes, bool *has_nan)
+{
+    const void *const buffers[] = {NULL, array->buffers[1],
+                                   kind == TB_STRING ? array->buffers[2] : NULL};
+    tb_kind order = kind == TB_FLOAT ? TB_DOUBLE : kind;
+    while (tb_array_is_null(array, at))
+        at++;
+    tb_value least = tb_array_value(kind, buffers, at), most = least;
+    bool is_nan = false;
+    for (; at < end; at++) {
+        if (has_nulls && !tb_bit_at(array->buffers[0], at))
+            continue;
+        tb_value value = tb_array_value(kind, buffers, at);
+        is_nan |= order == TB_DOUBLE && isnan(value.f64);
+        least = is_less(order, value, least) ? value : least;
+        most = is_less(order, most, value) ? value : most;
+    }
+    extremes[0] = least;
+    extremes[1] = most;
+    *has_nan |= is_nan;
+}
+
+static void find_decimal_extremes(const tb_arrow_array *array, int64_t at, int64_t end,
+                                  int32_t scale, tb_decimal *room, tb_value *extremes)
+{
+    tb_int128 most = -tb_power_of_ten(TB_MAX_DECIMAL_DIGITS), least = -most;
+    for (; at < end; at++) {
+        if (tb_array_is_null(array, at))
+            continue;
+        tb_int128 value = tb_array_unscaled(array, at);
+        least = value < least ? value : least;
+        most = value > most ? value : most;
+    }
+    for (int i = 0; i < 2; i++) {
+        room[i] = tb_decimal_of(i ? most : least, scale);
+        extremes[i] = tb_decimal_value(&room[i]);
+    }
+}
+
+/* An array counts as its nulls, and as two rows: its least value and its greatest. */
+static void add_array(tb_delta_column_stats *column, const tb_type *type,
+                      const tb_arrow_array *array, int64_t start, int64_t count)
+{
+    int64_t nulls = (int64_t)tb_array_count_nulls(array, start, (size_t)count);
+    column->nulls += nulls;
+    if (nulls == count || type->kind == TB_BYTES)
+        return;
+    int64_t at = array->offset + start, end = at + count;
+    tb_decimal room[2];
+    tb_value extremes[2];
+    if (type->kind == TB_DECIMAL)
+        find_decimal_extremes(array, at, end, type->scale, room, extremes);
+    else if (type->kind == TB_STRING)
+        find_extremes(TB_STRING, array, at, end, nulls > 0, extremes, &column->has_nan);
+    else if (type->kind == TB_DOUBLE)
+        find_extremes(TB_DOUBLE, array, at, end, nulls > 0, extremes, &column->has_nan);
+    else if (type->kind == TB_BIGINT || type->kind == TB_TIMESTAMP)
+        find_extremes(TB_BIGINT, array, at, end, nulls > 0, extremes, &column->has_nan);
+    else if (type->kind == TB_INT || type->kind == TB_DATE)
+        find_extremes(TB_INT, array, at, end, nulls > 0, extremes, &column->has_nan);
+    else
+        find_extremes(type->kind, array, at, end, nulls > 0, extremes, &column->has_nan);
+    const tb_value rows[] = {tb_nested(&extremes[0], 1), tb_nested(&extremes[1], 1)};
+    add_leaf(column, type->kind, &(leaf_path){.depth = 1}, rows, TB_COUNT(rows));
+}
+
+void tb_delta_stats_add_columns(tb_delta_stats *stats, const tb_type *row,
+                                const tb_arrow_array *rows)
+{
+    stats->rows += rows->length;
+    for (size_t i = 0; i < stats->count; i++)
+        add_array(&stats->columns[i], &row->fields[i].type, rows->children[i], rows->offset,
+                  rows->length);
 }
 
 /* A greatest value that is cut ends in the last character of all, to stay above the whole one. */

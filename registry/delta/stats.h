@@ -3,7 +3,8 @@
 #define TB_DELTA_STATS_H
 
 #include <jansson.h>
-#include <tiebeam/value.h>
+
+#include "columns/array.h"
 
 enum {
     TB_DELTA_STATS_TEXT_BYTES = 64
@@ -39,6 +40,10 @@ void tb_delta_stats_deinit(tb_delta_stats *stats);
 /* Decimals must have their type's scale. */
 void tb_delta_stats_add(tb_delta_stats *stats, const tb_type *row, const tb_value *rows,
                         size_t count);
+
+/* The same for the array of a tb_columns, which has no nested field. */
+void tb_delta_stats_add_columns(tb_delta_stats *stats, const tb_type *row,
+                                const tb_arrow_array *rows);
 
 /* Appends the JSON. `absent` lists the fields of the table's schema that the file lacks, or is
  * NULL. */

@@ -4,7 +4,7 @@
 #define TB_DELTA_STATS_BOUNDS_H
 
 #include "common/json.h"
-#include "parquet/prune.h"
+#include "expr/prune.h"
 
 /* What parsed statistics, perhaps NULL, say of a column, allowing for all that writers round off.
  * The values point into `stats` and `arena`. */

@@ -1,6 +1,7 @@
 /* The steps of write_delta that write data files. A bundle keeps a file open for each of its first
  * few windows and partitions. Rows of any others are shuffled, so that memory stays bounded and
  * files do not become tiny. */
+#include "columns/to_rows.h"
 #include "common/key.h"
 #include "delta/conform.h"
 #include "delta/data_file.h"
@@ -183,19 +184,29 @@ static tb_status arrange(writer *self, tb_value row, const tb_value **out, tb_er
     return tb_buffer_check(&self->key, err);
 }
 
+/* Arranges a row, and finds or starts its file. Gives NULL if it is to be shuffled, by `*hash`. */
+static tb_status choose_file(writer *self, tb_value row, const tb_value **fields, uint32_t *hash,
+                             open_file **out, tb_error *err)
+{
+    TB_TRY(arrange(self, row, fields, err));
+    *hash = (uint32_t)tb_name_hash(tb_buffer_bytes(&self->key));
+    bool is_shuffled =
+        self->overflow && (self->options->num_shards > 0 || self->open_count == MAX_OPEN_FILES);
+    *out = find_file(self, *hash);
+    return *out || is_shuffled ? TB_OK : start_file(self, *fields, *hash, out, err);
+}
+
 static tb_status place_row(writer *self, tb_value row, tb_error *err)
 {
     const tb_value *fields;
-    TB_TRY(arrange(self, row, &fields, err));
-    uint32_t hash = (uint32_t)tb_name_hash(tb_buffer_bytes(&self->key));
-    open_file *open = find_file(self, hash);
-    int64_t shards = self->options->num_shards;
-    if (!open && self->overflow && (shards > 0 || self->open_count == MAX_OPEN_FILES)) {
+    uint32_t hash;
+    open_file *open;
+    TB_TRY(choose_file(self, row, &fields, &hash, &open, err));
+    if (!open) {
+        int64_t shards = self->options->num_shards;
         uint32_t shard = shards > 1 ? (uint32_t)(self->turn++ % shards) : 0;
         return tb_block_writer_add(self->overflow, self->ctx->window, hash + shard, row.items, err);
     }
-    if (!open)
-        TB_TRY(start_file(self, fields, hash, &open, err));
     tb_value kept = tb_nested(fields, self->layout.file.field_count);
     tb_buffer_append(&open->waiting, &kept, sizeof kept);
     return TB_OK;
@@ -219,6 +230,77 @@ static tb_status write_batch(void *self, tb_context *ctx, const tb_batch *batch,
 {
     (void)ctx;
     return write_rows(self, batch->values, batch->count, err);
+}
+
+/* Whether a batch can go into one file as it is: it has one partition, and nothing to convert. */
+static bool fits_as_columns(const writer *self, const tb_arrow_array *rows)
+{
+    const tb_delta_layout *layout = &self->layout;
+    size_t count = (size_t)rows->length;
+    for (uint32_t i = 0; i < layout->row.field_count; i++) {
+        uint32_t from = layout->order[i];
+        const tb_type *given = &self->input.fields[from].type;
+        const tb_type *column = &layout->row.fields[from].type;
+        const tb_arrow_array *array = rows->children[from];
+        bool fits = i < layout->file.field_count
+                        ? !tb_kind_is_nested(given->kind) && tb_types_share_columns(given, column)
+                        : tb_array_is_constant(given->kind, array, rows->offset, count);
+        if (!fits || (!column->nullable && tb_array_count_nulls(array, rows->offset, count) > 0))
+            return false;
+    }
+    return true;
+}
+
+/* Writes nothing, and clears `*is_written`, if the batch's partition is to be shuffled. */
+static tb_status write_whole(writer *self, const tb_arrow_array *rows, bool *is_written,
+                             tb_error *err)
+{
+    const tb_delta_layout *layout = &self->layout;
+    uint32_t width = layout->row.field_count, hash;
+    tb_arena_reset(&self->batch_arena);
+    tb_value *first = tb_arena_array(&self->batch_arena, width, sizeof *first);
+    tb_arrow_array stored = *rows;
+    stored.n_children = layout->file.field_count;
+    stored.children = tb_arena_array(&self->batch_arena, width, sizeof *stored.children);
+    for (uint32_t i = 0; i < width; i++) {
+        if (!first || !stored.children ||
+            !tb_array_to_values(&self->input.fields[i].type, rows->children[i], rows->offset, 1,
+                                &first[i], 1, &self->batch_arena))
+            return tb_error_nomem(err);
+        stored.children[i] = rows->children[layout->order[i]];
+    }
+    const tb_value *fields;
+    open_file *open;
+    TB_TRY(choose_file(self, tb_nested(first, width), &fields, &hash, &open, err));
+    if (!(*is_written = open != NULL))
+        return TB_OK;
+    TB_TRY(tb_delta_data_file_write_columns(open->file, &stored, err));
+    return flush(self, self->options->target_file_size_bytes, err);
+}
+
+/* Once a batch has needed rows, the rest are likely to, and a reader makes those more cheaply. */
+static tb_status write_columns(void *opaque, tb_context *ctx, const tb_columns *columns,
+                               tb_error *err)
+{
+    writer *self = opaque;
+    if (!self->layout.schema)
+        TB_TRY(tb_delta_step_done(&self->step, look_at_table(self, err), err));
+    size_t length = (size_t)columns->array->length;
+    /* In the same runs as rows, so that a file ends as near to its target size. */
+    for (size_t start = 0; start < length; start += TB_BATCH_ROWS) {
+        size_t left = length - start;
+        tb_arrow_array run =
+            tb_array_slice(columns->array, start, left < TB_BATCH_ROWS ? left : TB_BATCH_ROWS);
+        bool is_written = fits_as_columns(self, &run);
+        if (is_written)
+            TB_TRY(
+                tb_delta_blame(&self->step.table, write_whole(self, &run, &is_written, err), err));
+        if (!is_written) {
+            tb_decline_columns(ctx);
+            TB_TRY(tb_batch_visit_rows(&self->input, NULL, &run, write_rows, self, err));
+        }
+    }
+    return TB_OK;
 }
 
 static tb_status finish_files(writer *self, tb_error *err)
@@ -259,6 +341,7 @@ const tb_dofn tb_delta_write_dofn = {
     .process_batch = write_batch,
     .finish_bundle = finish_bundle,
     .teardown = teardown,
+    .process_columns = write_columns,
 };
 
 const tb_dofn tb_delta_write_blocks_dofn = {

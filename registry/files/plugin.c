@@ -1,3 +1,4 @@
+#include "expr/prune.h"
 #include "files/formats.h"
 
 static const tb_transform *const transforms[] = {
@@ -10,4 +11,5 @@ const tb_plugin tb_files_plugin = {
     .abi_version = TB_ABI_VERSION,
     .name = "tiebeam",
     .transforms = transforms,
+    .extensions = (const tb_extension[]){{TB_PREDICATE_LANGUAGE, "sql", &tb_sql_predicates}, {0}},
 };

@@ -42,4 +42,7 @@ typedef struct tb_column_run {
 TB_MUST_CHECK tb_status tb_column_convert(const tb_column *column, tb_column_run run,
                                           tb_error *err);
 
+/* Whether `array` is already of the wanted type's own Arrow type, and holds only what that can. */
+bool tb_column_is_ready(const tb_column *column, const tb_arrow_array *array);
+
 #endif

@@ -2,17 +2,14 @@
 
 #include <math.h>
 
+#include "columns/array.h"
 #include "common/calendar.h"
-
-static bool bit_at(const void *bits, int64_t index)
-{
-    return ((const uint8_t *)bits)[index >> 3] >> (index & 7) & 1;
-}
+#include "util/utf8.h"
 
 /* `at` counts from the start of the array's buffers, as in the rest of this file. */
 static bool is_null_at(const tb_arrow_array *array, int64_t at)
 {
-    return array->null_count && array->buffers[0] && !bit_at(array->buffers[0], at);
+    return array->null_count && array->buffers[0] && !tb_bit_at(array->buffers[0], at);
 }
 
 static inline int64_t signed_at(const void *data, int64_t width, int64_t at)
@@ -134,7 +131,7 @@ static tb_status convert_scalar(const tb_column *column, const tb_arrow_array *a
     const void *data = array->buffers[1];
     switch (layout->form) {
     case TB_ARROW_BITS:
-        return tb_convert_integer(&job, bit_at(data, at), out);
+        return tb_convert_integer(&job, tb_bit_at(data, at), out);
     case TB_ARROW_INT96:
         return tb_convert_integer(&job, int96_nanos(data, at), out);
     case TB_ARROW_REAL:
@@ -343,7 +340,7 @@ static bool convert_quickly(const tb_column *column, tb_column_run run)
             run.out[i * run.stride] = tb_real(((const float *)data)[first + (int64_t)i]);
     } else if (layout.form == TB_ARROW_BITS && column->type->kind == TB_BOOLEAN) {
         for (size_t i = 0; i < run.count; i++)
-            run.out[i * run.stride] = tb_integer(bit_at(data, first + (int64_t)i));
+            run.out[i * run.stride] = tb_integer(tb_bit_at(data, first + (int64_t)i));
     } else if (is_plain_blob(column, array, first, run.count)) {
         for (size_t i = 0; i < run.count; i++) {
             tb_bytes bytes = bytes_at(&layout, array, first + (int64_t)i);
@@ -364,4 +361,52 @@ tb_status tb_column_convert(const tb_column *column, tb_column_run run, tb_error
     for (size_t i = 0; array->null_count && i < run.count; i++)
         run.out[i * run.stride].is_null = is_null_at(array, array->offset + run.start + (int64_t)i);
     return TB_OK;
+}
+
+/* The whole is well-formed, and no value begins inside a character. */
+static bool is_all_text(const tb_column *column, const tb_arrow_array *array)
+{
+    if (is_ascii(column, array, array->offset, (size_t)array->length))
+        return true;
+    const int32_t *offsets = (const int32_t *)array->buffers[1] + array->offset;
+    const char *data = array->buffers[2];
+    int32_t end = offsets[array->length];
+    bool is_cut = false;
+    for (int64_t i = 0; i < array->length; i++)
+        is_cut |= offsets[i] < end && tb_utf8_continues(data[offsets[i]]);
+    tb_bytes text = tb_bytes_of(data + offsets[0], (size_t)(end - offsets[0]));
+    return !is_cut && tb_utf8_valid_prefix(text) == text.size;
+}
+
+static bool all_decimals_fit(const tb_column *column, const tb_arrow_array *array)
+{
+    const tb_stored *stored = &column->layout.stored;
+    if (stored->type.kind != TB_DECIMAL || stored->meaning || stored->scale != column->type->scale)
+        return false;
+    const tb_int128 limit = tb_power_of_ten(column->type->precision);
+    bool all_fit = true;
+    for (int64_t i = 0; i < array->length; i++) {
+        tb_int128 unscaled = tb_array_unscaled(array, array->offset + i);
+        all_fit &= (unscaled < limit) & (unscaled > -limit);
+    }
+    return all_fit;
+}
+
+bool tb_column_is_ready(const tb_column *column, const tb_arrow_array *array)
+{
+    const tb_arrow_layout *layout = &column->layout;
+    tb_kind kind = column->type->kind;
+    if (!array || column->is_misfit || column->indices.form || array->n_buffers < 2 ||
+        !array->buffers[1] || (array->null_count && !column->type->nullable))
+        return false;
+    if (kind == TB_STRING || kind == TB_BYTES)
+        return layout->form == TB_ARROW_BYTES && layout->width == sizeof(int32_t) &&
+               (kind == TB_BYTES || is_all_text(column, array));
+    if (kind == TB_BOOLEAN)
+        return layout->form == TB_ARROW_BITS;
+    if (tb_kind_is_nested(kind) || layout->width != (int64_t)tb_array_width(kind))
+        return false;
+    if (kind == TB_DECIMAL)
+        return layout->form == TB_ARROW_DECIMAL && all_decimals_fit(column, array);
+    return kind == TB_FLOAT ? layout->form == TB_ARROW_REAL : is_verbatim(column);
 }

@@ -1,5 +1,6 @@
 #include "parquet/file.h"
 
+#include "columns/builder.h"
 #include "common/calendar.h"
 #include "parquet/arrow_loader.h"
 #include "parquet/column.h"
@@ -24,6 +25,11 @@ struct tb_parquet_file {
     int64_t rows_left; /* In the group. */
     int64_t singly;    /* Up to this position rows go one by one, because one of them is bad. */
     tb_arena values;
+
+    /* For each slot, once columns have been read. */
+    uint32_t width;
+    const tb_arrow_array **arrays;
+    tb_builder *converted; /* Zeroed while the file's own arrays serve. */
 };
 
 static tb_status read_groups(tb_parquet_file *file, int64_t file_size, tb_error *err)
@@ -90,6 +96,8 @@ void tb_parquet_close(tb_parquet_file *file)
         file->schema.release(&file->schema);
     if (file->reader)
         file->arrow->close(file->reader);
+    for (uint32_t i = 0; i < file->width; i++)
+        tb_builder_deinit(&file->converted[i]);
     tb_arena_deinit(&file->arena);
     tb_arena_deinit(&file->values);
     free(file);
@@ -265,6 +273,12 @@ static tb_status next_batch(tb_parquet_file *file, tb_error *err)
     return status;
 }
 
+/* NULL if the file lacks the column. */
+static const tb_arrow_array *array_of(const tb_parquet_file *file, const tb_column *column)
+{
+    return column->source < 0 ? NULL : file->batch.children[file->places[column->source]];
+}
+
 static tb_status convert(tb_parquet_file *file, tb_value *rows, uint32_t width, size_t count,
                          tb_error *err)
 {
@@ -273,8 +287,7 @@ static tb_status convert(tb_parquet_file *file, tb_value *rows, uint32_t width, 
         const tb_column *column = &file->row.children[i];
         if (file->slots[i] < 0)
             continue;
-        const tb_arrow_array *array =
-            column->source < 0 ? NULL : file->batch.children[file->places[column->source]];
+        const tb_arrow_array *array = array_of(file, column);
         TB_TRY(tb_column_convert(column,
                                  (tb_column_run){array, file->position, count,
                                                  rows + file->slots[i], width, &file->values},
@@ -306,4 +319,75 @@ tb_status tb_parquet_read(tb_parquet_file *file, tb_value *rows, uint32_t width,
         file->rows_left -= (int64_t)taken;
     }
     return status;
+}
+
+/* Through values, so that the checks and conversions are those of tb_parquet_read. */
+static tb_status convert_column(tb_parquet_file *file, uint32_t field, tb_builder *builder,
+                                tb_error *err)
+{
+    if (!builder->type)
+        TB_TRY(tb_builder_init(builder, &file->row.type->fields[field], TB_COLUMNS_HOLDER,
+                               &file->arena, err));
+    tb_builder_clear(builder);
+    const tb_column *column = &file->row.children[field];
+    tb_value values[TB_BATCH_ROWS];
+    for (int64_t start = 0; start < file->batch.length; start += TB_BATCH_ROWS) {
+        size_t left = (size_t)(file->batch.length - start);
+        tb_column_run run = {
+            array_of(file, column), start, left < TB_BATCH_ROWS ? left : TB_BATCH_ROWS, values, 1,
+            &file->values};
+        tb_arena_reset(&file->values);
+        TB_TRY(tb_column_convert(column, run, err));
+        TB_TRY(tb_builder_add_values(builder, values, 1, run.count, err));
+    }
+    return tb_builder_seal(builder, err);
+}
+
+static tb_status gather_columns(tb_parquet_file *file, uint32_t width, tb_error *err)
+{
+    if (!file->width) {
+        file->arrays = tb_arena_array(&file->arena, width, sizeof *file->arrays);
+        file->converted = tb_arena_array(&file->arena, width, sizeof *file->converted);
+        if (!file->arrays || !file->converted)
+            return tb_error_nomem(err);
+        file->width = width;
+    }
+    for (uint32_t i = 0; i < file->row.type->field_count; i++) {
+        int32_t slot = file->slots[i];
+        if (slot < 0)
+            continue;
+        file->arrays[slot] = array_of(file, &file->row.children[i]);
+        if (tb_column_is_ready(&file->row.children[i], file->arrays[slot]))
+            continue;
+        TB_TRY(convert_column(file, i, &file->converted[slot], err));
+        file->arrays[slot] = &file->converted[slot].array;
+    }
+    return TB_OK;
+}
+
+static bool selects_nested_field(const tb_parquet_file *file)
+{
+    for (uint32_t i = 0; i < file->row.type->field_count; i++)
+        if (file->slots[i] >= 0 && tb_kind_is_nested(file->row.type->fields[i].type.kind))
+            return true;
+    return false;
+}
+
+tb_status tb_parquet_read_columns(tb_parquet_file *file, uint32_t width,
+                                  const tb_arrow_array *const **arrays, size_t *count,
+                                  tb_error *err)
+{
+    *count = 0;
+    while (file->rows_left && file->position == file->batch.length)
+        TB_TRY(next_batch(file, err));
+    if (file->position > 0 || file->batch.length == 0 || selects_nested_field(file))
+        return TB_OK;
+    tb_status status = gather_columns(file, width, err);
+    if (status != TB_OK)
+        return status == TB_INVALID ? TB_OK : status;
+    *arrays = file->arrays;
+    *count = (size_t)file->batch.length;
+    file->position = file->batch.length;
+    file->rows_left -= file->batch.length;
+    return TB_OK;
 }

@@ -5,9 +5,9 @@
 
 #include <tiebeam/file_format.h>
 
+#include "columns/array.h"
 #include "files/values/shape.h"
 #include "files/values/stand_ins.h"
-#include "parquet/prune.h"
 
 typedef struct tb_parquet_file tb_parquet_file;
 
@@ -65,5 +65,12 @@ TB_MUST_CHECK tb_status tb_parquet_start_group(tb_parquet_file *file, size_t gro
  * `*count` of 1, and reading may go on. After any other failure `*count` is 0. */
 TB_MUST_CHECK tb_status tb_parquet_read(tb_parquet_file *file, tb_value *rows, uint32_t width,
                                         size_t capacity, size_t *count, tb_error *err);
+
+/* Reads the group's next rows as columns: `*arrays` has `width` places, and one at each slot. They
+ * are valid until the next call. `*count` is 0 at the group's end, and when the next rows are for
+ * tb_parquet_read: they have nested fields, or a value that its type cannot hold. */
+TB_MUST_CHECK tb_status tb_parquet_read_columns(tb_parquet_file *file, uint32_t width,
+                                                const tb_arrow_array *const **arrays, size_t *count,
+                                                tb_error *err);
 
 #endif

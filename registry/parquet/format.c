@@ -23,6 +23,13 @@ static tb_status write_rows(void *writer, tb_write *write, const tb_value *rows,
     return tb_parquet_write(*(tb_parquet_writer **)writer, rows, count, err);
 }
 
+static tb_status write_columns(void *writer, tb_write *write, const tb_arrow_array *rows,
+                               tb_error *err)
+{
+    (void)write;
+    return tb_parquet_write_columns(*(tb_parquet_writer **)writer, rows, err);
+}
+
 static tb_status end(void *writer, tb_write *write, tb_error *err)
 {
     (void)write;
@@ -46,6 +53,7 @@ const tb_file_format tb_parquet_format = {
     .end = end,
     .release_writer = release_writer,
     .estimate = tb_parquet_estimate_scan,
+    .write_columns = write_columns,
 };
 
 static tb_status expand_read(tb_graph *graph, tb_error *err)
@@ -60,8 +68,6 @@ static tb_status expand_write(tb_graph *graph, tb_error *err)
 
 static const tb_option read_options[] = {
     TB_SOURCE_OPTIONS,
-    {TB_OPTION_OF(tb_source_options, filter, TB_OPT_STRING),
-     .doc = "A SQL condition on the rows. Row groups that cannot meet it are not read."},
     {TB_OPTION_OF(tb_source_options, allow_missing_columns, TB_OPT_BOOL), .fallback = "false",
      .doc =
          "Reads nulls from a file that has none of the schema's fields, or seems to misspell one."},

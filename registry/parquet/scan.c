@@ -3,52 +3,38 @@
 #include "parquet/estimate.h"
 #include "parquet/format.h"
 
-typedef struct scan {
-    tb_read *read;
-    tb_parquet_file *file;
-    tb_expr_scope scope;
-    tb_expr *filter;
-    tb_bounds *bounds;
-} scan;
-
-static tb_status prepare_filter(scan *s, tb_error *err)
+/* Gives some of the group's rows, from number `row` of the file on. */
+static tb_status read_rows(tb_read *read, tb_parquet_file *file, tb_row_group group, int64_t row,
+                           size_t *count, tb_error *err)
 {
-    const char *filter = ((const tb_source_options *)s->read->options)->filter;
-    if (!filter)
-        return TB_OK;
-    s->bounds = tb_arena_array(&s->scope.arena, s->read->type.field_count, sizeof *s->bounds);
-    if (!s->bounds)
-        return tb_error_nomem(err);
-    /* The source has filled in the fields from the path. */
-    const int32_t *places = ((const tb_source_read *)s->read)->places;
-    for (uint32_t i = 0; i < s->read->type.field_count; i++)
-        if (s->read->slots[i] == TB_SLOT_SUPPLIED && places[i] >= 0 &&
-            !s->read->rows[places[i]].is_null)
-            s->bounds[i] = tb_bounds_of(s->read->rows[places[i]]);
-    return tb_expr_compile_condition(&s->scope, filter, &s->filter, err);
+    if (read->wants_columns) {
+        const tb_arrow_array *const *arrays;
+        TB_TRY(tb_parquet_read_columns(file, read->row_width, &arrays, count, err));
+        if (*count)
+            return read->emit_columns(read, arrays, *count, err);
+    }
+    tb_status status =
+        tb_parquet_read(file, read->rows, read->row_width, read->row_capacity, count, err);
+    if (status == TB_OK)
+        return read->emit(read, *count, err);
+    if (!*count)
+        return status;
+    tb_error_prefix(err, "row %lld", (long long)row + 1);
+    return read->reject(read, group.offset, tb_bytes_of("", 0), err);
 }
 
-static tb_status read_group(scan *s, size_t index, tb_error *err)
+static tb_status read_group(tb_read *read, tb_parquet_file *file, size_t index, tb_error *err)
 {
-    tb_read *read = s->read;
-    if (s->filter) {
-        TB_TRY(tb_parquet_bounds(s->file, index, s->bounds, err));
-        if (!tb_may_match(s->filter, s->bounds))
+    if (read->filter) {
+        TB_TRY(tb_parquet_bounds(file, index, read->bounds, err));
+        if (!read->filter->may_match(read->filter, read->bounds))
             return TB_OK;
     }
-    tb_row_group group = tb_parquet_group(s->file, index);
-    TB_TRY(tb_parquet_start_group(s->file, index, err));
+    tb_row_group group = tb_parquet_group(file, index);
+    TB_TRY(tb_parquet_start_group(file, index, err));
     size_t count;
-    for (int64_t row = group.first_row; row < group.first_row + group.rows; row += (int64_t)count) {
-        tb_status status =
-            tb_parquet_read(s->file, read->rows, read->row_width, read->row_capacity, &count, err);
-        if (status != TB_OK && !count)
-            return status;
-        if (status != TB_OK)
-            tb_error_prefix(err, "row %lld", (long long)row + 1);
-        TB_TRY(status == TB_OK ? read->emit(read, count, err)
-                               : read->reject(read, group.offset, tb_bytes_of("", 0), err));
-    }
+    for (int64_t row = group.first_row; row < group.first_row + group.rows; row += (int64_t)count)
+        TB_TRY(read_rows(read, file, group, row, &count, err));
     return TB_OK;
 }
 
@@ -63,20 +49,17 @@ static tb_parquet_wish wish_of(const tb_source_read *source)
                              .stand_ins = source->stand_ins};
 }
 
-static tb_status read_groups(scan *s, tb_error *err)
+static tb_status read_groups(tb_read *read, tb_parquet_file *file, tb_error *err)
 {
-    tb_read *read = s->read;
     const tb_source_read *source = (const tb_source_read *)read;
-    TB_TRY(tb_parquet_open(read->input, &s->file, err));
-    TB_TRY(tb_parquet_select(s->file, &source->spelt, read->slots, wish_of(source), err));
-    TB_TRY(prepare_filter(s, err));
-    for (size_t i = 0; i < tb_parquet_group_count(s->file); i++) {
-        int64_t offset = tb_parquet_group(s->file, i).offset;
+    TB_TRY(tb_parquet_select(file, &source->spelt, read->slots, wish_of(source), err));
+    for (size_t i = 0; i < tb_parquet_group_count(file); i++) {
+        int64_t offset = tb_parquet_group(file, i).offset;
         if (offset < read->start)
             continue;
         if (read->claim_until(read, offset + 1) <= offset)
             break;
-        TB_TRY(read_group(s, i, err));
+        TB_TRY(read_group(read, file, i, err));
     }
     return TB_OK;
 }
@@ -84,10 +67,10 @@ static tb_status read_groups(scan *s, tb_error *err)
 tb_status tb_parquet_scan(void *reader, tb_read *read, tb_error *err)
 {
     (void)reader;
-    scan s = {read, .scope = {read->host, &read->type}};
-    tb_status status = read_groups(&s, err);
-    tb_parquet_close(s.file);
-    tb_expr_scope_deinit(&s.scope);
+    tb_parquet_file *file;
+    TB_TRY(tb_parquet_open(read->input, &file, err));
+    tb_status status = read_groups(read, file, err);
+    tb_parquet_close(file);
     return status;
 }
 

@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
+#include "columns/builder.h"
 #include "parquet/arrow_loader.h"
-#include "parquet/builder.h"
 
 enum {
     LEAST_BATCH_BYTES = 1 << 20,
@@ -20,6 +20,7 @@ struct tb_parquet_writer {
     const tb_arrow_parquet_writer *arrow;
     void *file;
     tb_parquet_layout layout;
+    tb_field row;
     tb_builder batches[2]; /* One fills while Arrow encodes the other. */
     tb_builder *rows;
     size_t batch_bytes;
@@ -48,14 +49,31 @@ static tb_status find_codec(const char *name, const char **out, tb_error *err)
                         "Parquet's `compression` is " TB_PARQUET_CODECS ", not '%s'", name);
 }
 
+static tb_status adapt_schema(tb_builder *builder, const tb_parquet_layout *layout, tb_error *err)
+{
+    const tb_type *type = builder->type;
+    if (type->kind == TB_TIMESTAMP && layout->is_zoneless &&
+        layout->is_zoneless(layout->target, type))
+        builder->schema.format = "tsu:";
+    if (type->kind == TB_ROW && !type->field_count)
+        return tb_error_set(err, TB_UNSUPPORTED,
+                            "Parquet cannot hold '%s', a struct with no fields",
+                            builder->schema.name);
+    for (int64_t i = 0; i < builder->schema.n_children; i++)
+        TB_TRY(adapt_schema(&builder->children[i], layout, err));
+    return TB_OK;
+}
+
 static tb_status start(tb_parquet_writer *writer, tb_error *err)
 {
     const tb_arrow *arrow;
     const char *codec;
     TB_TRY(find_codec(writer->layout.compression, &codec, err));
+    writer->row = (tb_field){"row", writer->layout.row};
     for (size_t i = 0; i < TB_COUNT(writer->batches); i++)
-        TB_TRY(tb_builder_init(&writer->batches[i], &writer->layout, &writer->arena, err));
+        TB_TRY(tb_builder_init(&writer->batches[i], &writer->row, "Parquet", &writer->arena, err));
     writer->rows = writer->batches;
+    TB_TRY(adapt_schema(writer->rows, &writer->layout, err));
     size_t bytes = at_most((size_t)writer->layout.row.field_count * COLUMN_BYTES, MOST_BATCH_BYTES);
     writer->batch_bytes =
         at_most(bytes > LEAST_BATCH_BYTES ? bytes : LEAST_BATCH_BYTES, writer->layout.group_bytes);
@@ -96,17 +114,45 @@ static tb_status send_batch(tb_parquet_writer *writer, tb_error *err)
     return TB_OK;
 }
 
+static size_t room_in_group(const tb_parquet_writer *writer)
+{
+    return GROUP_ROWS - writer->group_rows - (size_t)writer->rows->array.length;
+}
+
+/* A batch's first runs are short, in case each row is huge. */
+static size_t next_run(const tb_parquet_writer *writer, size_t wanted)
+{
+    size_t held = (size_t)writer->rows->array.length;
+    return at_most(at_most(wanted, room_in_group(writer)), held / 4 + 1);
+}
+
+static tb_status send_if_full(tb_parquet_writer *writer, tb_error *err)
+{
+    bool is_full =
+        room_in_group(writer) == 0 || tb_builder_bytes(writer->rows) >= writer->batch_bytes;
+    return is_full ? send_batch(writer, err) : TB_OK;
+}
+
 tb_status tb_parquet_write(tb_parquet_writer *writer, const tb_value *rows, size_t count,
                            tb_error *err)
 {
     for (size_t taken; count > 0; rows += taken, count -= taken) {
-        size_t held = (size_t)writer->rows->array.length;
-        size_t room = GROUP_ROWS - writer->group_rows - held;
-        /* A batch's first runs are short, in case each row is huge. */
-        taken = at_most(at_most(count, room), at_most(held / 4 + 1, RUN_ROWS));
+        taken = next_run(writer, at_most(count, RUN_ROWS));
         TB_TRY(tb_builder_add_rows(writer->rows, rows, taken, err));
-        if (taken == room || tb_builder_bytes(writer->rows) >= writer->batch_bytes)
-            TB_TRY(send_batch(writer, err));
+        TB_TRY(send_if_full(writer, err));
+    }
+    return TB_OK;
+}
+
+/* The arrays are copied, since Arrow encodes them after this has returned. */
+tb_status tb_parquet_write_columns(tb_parquet_writer *writer, const tb_arrow_array *rows,
+                                   tb_error *err)
+{
+    for (size_t start = 0, taken; start < (size_t)rows->length; start += taken) {
+        taken = next_run(writer, at_most((size_t)rows->length - start, TB_BATCH_ROWS));
+        tb_arrow_array run = tb_array_slice(rows, start, taken);
+        TB_TRY(tb_builder_add_batch(writer->rows, &run, err));
+        TB_TRY(send_if_full(writer, err));
     }
     return TB_OK;
 }

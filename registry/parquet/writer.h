@@ -2,7 +2,7 @@
 #ifndef TB_PARQUET_WRITER_H
 #define TB_PARQUET_WRITER_H
 
-#include <tiebeam/value.h>
+#include "columns/array.h"
 
 #define TB_PARQUET_CODECS "snappy, zstd, gzip, lz4, brotli or none"
 
@@ -27,6 +27,10 @@ TB_MUST_CHECK tb_status tb_parquet_writer_new(const tb_parquet_layout *layout,
  */
 TB_MUST_CHECK tb_status tb_parquet_write(tb_parquet_writer *writer, const tb_value *rows,
                                          size_t count, tb_error *err);
+
+/* The same for the array of a tb_columns. */
+TB_MUST_CHECK tb_status tb_parquet_write_columns(tb_parquet_writer *writer,
+                                                 const tb_arrow_array *rows, tb_error *err);
 
 /* Appends the rest of the file. */
 TB_MUST_CHECK tb_status tb_parquet_finish(tb_parquet_writer *writer, tb_error *err);

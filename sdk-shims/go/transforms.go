@@ -386,6 +386,9 @@ type ReadAvroOptions struct {
 	// as env:NAME or file:PATH.
 	StorageOptions map[string]string `tiebeam:"storage_options"`
 
+	// A SQL condition on the rows. Folders and row groups that cannot meet it are not read.
+	Filter string `tiebeam:"filter"`
+
 	// Reads nulls where the schema seems to misspell a file's field. Default: false.
 	AllowMissingColumns bool `tiebeam:"allow_missing_columns"`
 
@@ -460,6 +463,9 @@ type ReadCsvOptions struct {
 	// Settings for the file system of a URL, such as its endpoint and keys. A secret: it may be given
 	// as env:NAME or file:PATH.
 	StorageOptions map[string]string `tiebeam:"storage_options"`
+
+	// A SQL condition on the rows. Folders and row groups that cannot meet it are not read.
+	Filter string `tiebeam:"filter"`
 
 	// Each file names its columns. If false, they are taken by position. Default: true.
 	Header *bool `tiebeam:"header"`
@@ -617,6 +623,9 @@ type ReadFilesOptions struct {
 	// as env:NAME or file:PATH.
 	StorageOptions map[string]string `tiebeam:"storage_options"`
 
+	// A SQL condition on the rows. Folders and row groups that cannot meet it are not read.
+	Filter string `tiebeam:"filter"`
+
 	// Required. The name under which a plugin registered the format.
 	Format string `tiebeam:"format,required"`
 
@@ -687,6 +696,9 @@ type ReadJsonOptions struct {
 	// Settings for the file system of a URL, such as its endpoint and keys. A secret: it may be given
 	// as env:NAME or file:PATH.
 	StorageOptions map[string]string `tiebeam:"storage_options"`
+
+	// A SQL condition on the rows. Folders and row groups that cannot meet it are not read.
+	Filter string `tiebeam:"filter"`
 
 	// Reads nulls from a file that has none of the schema's keys, or seems to misspell one. Default:
 	// false.
@@ -876,7 +888,7 @@ type ReadParquetOptions struct {
 	// as env:NAME or file:PATH.
 	StorageOptions map[string]string `tiebeam:"storage_options"`
 
-	// A SQL condition on the rows. Row groups that cannot meet it are not read.
+	// A SQL condition on the rows. Folders and row groups that cannot meet it are not read.
 	Filter string `tiebeam:"filter"`
 
 	// Reads nulls from a file that has none of the schema's fields, or seems to misspell one. Default:
@@ -1016,6 +1028,9 @@ type ReadTextOptions struct {
 	// Settings for the file system of a URL, such as its endpoint and keys. A secret: it may be given
 	// as env:NAME or file:PATH.
 	StorageOptions map[string]string `tiebeam:"storage_options"`
+
+	// A SQL condition on the rows. Folders and row groups that cannot meet it are not read.
+	Filter string `tiebeam:"filter"`
 
 	// What ends a record. Any of LF, CRLF and CR if absent.
 	Delimiter string `tiebeam:"delimiter"`

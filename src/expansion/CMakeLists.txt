@@ -1,2 +1,2 @@
 tiebeam_library(expansion PUBLIC tb_plugin tb_data tb_base tb_proto
-                PRIVATE PkgConfig::XXHASH Threads::Threads)
+                PRIVATE tb_columns PkgConfig::XXHASH Threads::Threads)

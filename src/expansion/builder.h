@@ -75,6 +75,20 @@ static inline tb_draft *tb_place_draft(const tb_place *place)
  * are set. `inputs` follow the entry's, with NULL for one that is absent. */
 TB_MUST_CHECK tb_status tb_frame_run(tb_frame *frame, tb_node *const *inputs, tb_error *err);
 
+/* Applies another transform, as tb_apply does. */
+TB_MUST_CHECK tb_status tb_frame_call(tb_frame *caller, const char *name, const tb_call *call,
+                                      tb_node **out, tb_error *err);
+
+/* scan.c */
+
+/* Adds the reader, and steps for what cannot be pushed into it. */
+TB_MUST_CHECK tb_status tb_scan_apply(tb_frame *frame, const char *name, const tb_scan_spec *spec,
+                                      tb_node **out, tb_error *err);
+/* Does the same in a build that it throws away. */
+TB_MUST_CHECK tb_status tb_scan_describe(const tb_frame *frame, const tb_scan_spec *spec,
+                                         const tb_collection **out, tb_error *err);
+const tb_transform *tb_scan_reader_at(const tb_registry *registry, size_t index);
+
 /* nodes.c */
 
 /* A node that is not yet in the subgraph. Copies `type`. */

@@ -206,8 +206,8 @@ static tb_status connect_inputs(tb_frame *callee, const tb_call *call, tb_node *
 }
 
 /* The composite has no URN: it is expanded again only as a part of the outermost one. */
-static tb_status call_transform(tb_frame *caller, const char *name, const tb_call *call,
-                                tb_node **out, tb_error *err)
+tb_status tb_frame_call(tb_frame *caller, const char *name, const tb_call *call, tb_node **out,
+                        tb_error *err)
 {
     if (!call->transform || (call->setting_count && !call->settings))
         return tb_error_set(err, TB_INVALID, "the tb_call names no transform, or lacks settings");
@@ -242,7 +242,7 @@ static const tb_collection *apply(tb_graph *graph, const char *name, const tb_ca
     tb_call call, none = {0};
     tb_node *out;
     tb_struct_widen(&call, sizeof call, given ? given : &none, given ? given_size : 0);
-    return result(frame, name, call_transform(frame, name, &call, &out, &frame->error), &out);
+    return result(frame, name, tb_frame_call(frame, name, &call, &out, &frame->error), &out);
 }
 
 static void set_output(tb_graph *graph, const char *tag, const tb_collection *collection)
@@ -267,6 +267,32 @@ static void set_estimate(tb_graph *graph, const tb_collection *collection, tb_es
         tb_node_set_estimate(node, estimate);
 }
 
+static const tb_collection *apply_scan(tb_graph *graph, const char *name, const tb_scan_spec *given,
+                                       size_t given_size)
+{
+    tb_frame *frame = frame_of(graph);
+    if (!may_add(frame, name))
+        return &placeholder;
+    tb_scan_spec spec, none = {0};
+    tb_node *out;
+    tb_struct_widen(&spec, sizeof spec, given ? given : &none, given ? given_size : 0);
+    return result(frame, name, tb_scan_apply(frame, name, &spec, &out, &frame->error), &out);
+}
+
+static tb_status describe_scan(tb_graph *graph, const tb_scan_spec *given, size_t given_size,
+                               const tb_collection **out, tb_error *err)
+{
+    tb_scan_spec spec, none = {0};
+    *out = &placeholder;
+    tb_struct_widen(&spec, sizeof spec, given ? given : &none, given ? given_size : 0);
+    return tb_scan_describe(frame_of(graph), &spec, out, err);
+}
+
+static const tb_transform *reader_at(tb_graph *graph, size_t index)
+{
+    return tb_scan_reader_at(frame_of(graph)->build->scope.registry, index);
+}
+
 static const tb_graph_calls calls = {
     .struct_size = sizeof calls,
     .impulse = impulse,
@@ -281,6 +307,9 @@ static const tb_graph_calls calls = {
     .tagged_output = tagged_output,
     .set_output = set_output,
     .set_estimate = set_estimate,
+    .apply_scan = apply_scan,
+    .describe_scan = describe_scan,
+    .reader_at = reader_at,
 };
 
 /* SDKs expect each output of a composite to be a collection of its own, made inside it. */

@@ -1,4 +1,5 @@
 /* ParDo steps: their side inputs, state, timers and leaf payloads. */
+#include "columns/array.h"
 #include "data/type.h"
 #include "expansion/builder.h"
 #include "expansion/urns.h"
@@ -115,6 +116,9 @@ static const char *misuse(const tb_par_do_spec *spec, const tb_dofn *dofn, const
         return "`finalizes` needs a DoFn with `finalize`";
     if (spec->timer_count && !dofn->on_timer)
         return "timers need a DoFn with `on_timer`";
+    if (!dofn->process && !dofn->process_batch && !tb_type_has_columns(&input->collection.type))
+        return "it takes only columns, so its input must be rows, and each DECIMAL in them needs a "
+               "precision; cast one to DECIMAL(p,s)";
     if (!spec->state_count && !spec->timer_count)
         return NULL;
     if (!tb_always_has_key(&input->collection.type))

@@ -1,2 +1,2 @@
 tiebeam_library(plugin PUBLIC tb_data tb_proto
-                PRIVATE PkgConfig::JANSSON PkgConfig::CRYPTO ${CMAKE_DL_LIBS})
+                PRIVATE tb_columns PkgConfig::JANSSON PkgConfig::CRYPTO ${CMAKE_DL_LIBS})

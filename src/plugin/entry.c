@@ -114,8 +114,10 @@ static tb_status copy_options(tb_entry *entry, tb_arena *arena, tb_error *err)
 
 static const char *dofn_fault(const tb_dofn *dofn)
 {
-    if (!dofn->process == !dofn->process_batch)
+    if (!dofn->process == !dofn->process_batch && (dofn->process || !dofn->process_columns))
         return "needs exactly one of process and process_batch";
+    if (dofn->initial_range && dofn->process_columns)
+        return "is splittable, so it cannot have process_columns";
     if (dofn->initial_range && !dofn->process)
         return "is splittable, which needs process, not process_batch";
     if (dofn->watermark > TB_WATERMARK_WALL_TIME)

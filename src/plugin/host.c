@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/names.h"
+#include "columns/builder.h"
 #include "data/type.h"
 #include "data/type_text.h"
 #include "plugin/access.h"
@@ -105,6 +106,23 @@ static bool same_type(tb_host *host, const tb_type *a, const tb_type *b)
     return tb_type_equal(a, b);
 }
 
+/* An empty builder holds nothing outside its arena. */
+static tb_status arrow_schema(tb_host *host, const tb_type *row, tb_arrow_schema *out,
+                              tb_error *err)
+{
+    tb_arena *arena = &scope_of(host)->arena;
+    if (row->kind != TB_ROW)
+        return tb_error_set(err, TB_INVALID, "only rows can be columns, not %s",
+                            type_text(host, row));
+    tb_field kept = {""};
+    tb_builder builder;
+    TB_TRY(tb_type_check(row, err));
+    TB_TRY(tb_type_copy(row, arena, &kept.type, err));
+    TB_TRY(tb_builder_init(&builder, &kept, TB_COLUMNS_HOLDER, arena, err));
+    *out = builder.schema;
+    return TB_OK;
+}
+
 static const tb_host_calls calls = {
     .struct_size = sizeof calls,
     .alloc = host_alloc,
@@ -121,6 +139,7 @@ static const tb_host_calls calls = {
     .open_path = open_path,
     .is_preview = is_preview,
     .same_type = same_type,
+    .arrow_schema = arrow_schema,
 };
 
 void tb_scope_init(tb_scope *scope, const tb_registry *registry)

@@ -30,6 +30,10 @@ static tb_status check_declaration(const tb_option *option, size_t options_size,
         return tb_error_set(err, TB_INVALID, "it lies outside the options struct");
     if (option->type == TB_OPT_CHOICE && (!option->choices || !option->choices[0]))
         return tb_error_set(err, TB_INVALID, "it has no choices");
+    if ((option->flags & TB_OPT_SCAN_COLUMNS && option->type != TB_OPT_STRINGS) ||
+        (option->flags & TB_OPT_SCAN_FILTER && option->type != TB_OPT_STRING))
+        return tb_error_set(err, TB_INVALID,
+                            "a scan's columns are strings, and its filter a string");
     tb_value fallback;
     tb_status status = option->fallback ? read_fallback(option, arena, &fallback, err) : TB_OK;
     return status == TB_OK ? TB_OK : tb_error_wrap(err, status, "its default");

@@ -12,7 +12,7 @@ from support import require_tool
 GROWING = {
     *("tb_context", "tb_function_context", "tb_graph", "tb_collection", "tb_test_element"),
     *("tb_input", "tb_survey", "tb_read", "tb_write"),
-    *("tb_option", "tb_par_do_spec", "tb_call"),
+    *("tb_option", "tb_par_do_spec", "tb_call", "tb_scan_spec", "tb_predicate"),
 }
 # The minor version rises, and the others are switches for Tiebeam's own tests.
 NOT_FROZEN = {

@@ -4,7 +4,8 @@
 
 #include <tiebeam/plugin.h>
 
-extern const tb_transform example_batch, example_primes, example_spread, example_tag_bundle;
+extern const tb_transform example_batch, example_primes, example_scale, example_spread,
+    example_tag_bundle;
 extern const tb_function example_luhn;
 
 /* Turns the input's rows into KV<STRING, BIGINT>, by their fields `key` and `value`, and drops

@@ -95,6 +95,11 @@ tb_status tb_output_write(tb_output *output, const tb_value *rows, size_t count,
     return output->target->format.write(output->writer, &output->write, rows, count, err);
 }
 
+tb_status tb_output_write_columns(tb_output *output, const struct ArrowArray *rows, tb_error *err)
+{
+    return output->target->format.write_columns(output->writer, &output->write, rows, err);
+}
+
 tb_status tb_output_finish(tb_output *output, int64_t *size, tb_error *err)
 {
     const tb_target *target = output->target;

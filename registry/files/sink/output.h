@@ -12,6 +12,9 @@ TB_MUST_CHECK tb_status tb_output_open(const tb_target *target, const char *path
                                        tb_error *err);
 TB_MUST_CHECK tb_status tb_output_write(tb_output *output, const tb_value *rows, size_t count,
                                         tb_error *err);
+/* For a format that has `write_columns`. */
+TB_MUST_CHECK tb_status tb_output_write_columns(tb_output *output, const struct ArrowArray *rows,
+                                                tb_error *err);
 /* Makes the file whole and durable, and gives its size. */
 TB_MUST_CHECK tb_status tb_output_finish(tb_output *output, int64_t *size, tb_error *err);
 

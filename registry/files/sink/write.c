@@ -1,4 +1,5 @@
 /* The steps that write temporary files, and the one that deals rows out to shards. */
+#include "columns/to_rows.h"
 #include "files/sink/output.h"
 #include "files/sink/steps.h"
 #include "files/storage/hive.h"
@@ -37,6 +38,8 @@ static tb_status writer_setup(void *opaque, tb_context *ctx, tb_error *err)
 {
     writer *self = opaque;
     TB_TRY(tb_target_open(&self->target, ctx, err));
+    if (!self->target.format.write_columns || self->target.options->partition_by.count > 0)
+        tb_decline_columns(ctx);
     if (ctx->input_type->kind != TB_ROW)
         return TB_OK;
     return tb_sink_order_fields(ctx->host, ctx->options, ctx->input_type, &self->field_order, err);
@@ -123,18 +126,48 @@ static tb_status send_to_shards(writer *self, tb_context *ctx, const char *parti
     return TB_OK;
 }
 
-static tb_status write_or_send(writer *self, tb_context *ctx, const char *partition,
-                               const tb_value *rows, size_t count, tb_error *err)
+/* Opens one if need be. Gives NULL if too many are open. */
+static tb_status find_file(writer *self, tb_context *ctx, const char *partition, open_file **out,
+                           tb_error *err)
 {
     size_t i = 0;
     while (i < self->open_count && (!tb_window_equal(self->files[i].window, ctx->window) ||
                                     strcmp(self->files[i].receipt.partition, partition) != 0))
         i++;
-    if (i == MAX_OPEN_FILES)
-        return send_to_shards(self, ctx, partition, rows, count, err);
-    if (i == self->open_count)
-        TB_TRY(add_file(self, ctx, partition, err));
-    return write_rows(&self->files[i], rows, count, err);
+    *out = i < MAX_OPEN_FILES ? &self->files[i] : NULL;
+    return *out && i == self->open_count ? add_file(self, ctx, partition, err) : TB_OK;
+}
+
+static tb_status write_or_send(writer *self, tb_context *ctx, const char *partition,
+                               const tb_value *rows, size_t count, tb_error *err)
+{
+    open_file *file;
+    TB_TRY(find_file(self, ctx, partition, &file, err));
+    return file ? write_rows(file, rows, count, err)
+                : send_to_shards(self, ctx, partition, rows, count, err);
+}
+
+typedef struct sender {
+    writer *self;
+    tb_context *ctx;
+} sender;
+
+static tb_status send_rows(void *opaque, const tb_value *rows, size_t count, tb_error *err)
+{
+    const sender *from = opaque;
+    return send_to_shards(from->self, from->ctx, "", rows, count, err);
+}
+
+static tb_status write_columns(void *self, tb_context *ctx, const tb_columns *columns,
+                               tb_error *err)
+{
+    open_file *file;
+    TB_TRY(find_file(self, ctx, "", &file, err));
+    if (!file)
+        return tb_batch_visit_rows(ctx->input_type, NULL, columns->array, send_rows,
+                                   &(sender){self, ctx}, err);
+    file->receipt.rows += columns->array->length;
+    return tb_output_write_columns(file->output, columns->array, err);
 }
 
 typedef struct placed_row {
@@ -244,6 +277,7 @@ static void writer_teardown(void *opaque)
     .struct_size = sizeof(tb_dofn), .self_size = sizeof(writer), .setup = writer_setup, \
     .start_bundle = writer_start, .finish_bundle = writer_finish, .teardown = writer_teardown
 
-const tb_dofn tb_write_dofn = {WRITER_DOFN, .name = "write", .process_batch = write_batch};
+const tb_dofn tb_write_dofn = {WRITER_DOFN, .name = "write", .process_batch = write_batch,
+                               .process_columns = write_columns};
 const tb_dofn tb_shard_dofn = {WRITER_DOFN, .name = "shard", .process_batch = shard_batch};
 const tb_dofn tb_write_shard_dofn = {WRITER_DOFN, .name = "write_shard", .process = write_shard};

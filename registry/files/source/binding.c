@@ -79,13 +79,29 @@ tb_status tb_binding_init(tb_binding *self, tb_host *host, const tb_source_optio
         return tb_error_nomem(err);
     TB_TRY(allocate_rows(self, host, err));
     self->source.has_all_nested_fields = spec->is_inferred && !options->ignore_extra_columns;
-    self->source.places = self->usual_slots;
+    self->assembly.row = output;
     return assign_slots(self, output, err);
 }
 
 void tb_binding_deinit(tb_binding *self)
 {
+    if (self->filter)
+        self->filter->release(self->filter);
+    tb_assembly_deinit(&self->assembly);
     tb_arena_deinit(&self->arena);
+}
+
+tb_status tb_binding_take_filter(tb_binding *self, tb_error *err)
+{
+    tb_read *read = &self->read;
+    const char *text = ((const tb_source_options *)read->options)->filter;
+    if (!text)
+        return TB_OK;
+    if (!(read->bounds = tb_alloc(read->host, read->type.field_count, sizeof *read->bounds)))
+        return tb_error_nomem(err);
+    TB_TRY(tb_predicate_compile(read->host, &read->type, text, &self->filter, err));
+    read->filter = self->filter;
+    return TB_OK;
 }
 
 /* Gives a field one value for the whole file. */
@@ -193,5 +209,11 @@ tb_status tb_binding_enter_file(tb_binding *self, const tb_file_entry *file, siz
         TB_TRY(supply(self, count - 1, tb_name_bytes(file->path), false, err));
     if (options->hive_partitioning && base_size < strlen(file->path))
         TB_TRY(supply_folders(self, file, file->path + base_size, err));
-    return TB_OK;
+    for (uint32_t i = 0; self->filter && i < count; i++) {
+        bool is_known = self->slots[i] == TB_SLOT_SUPPLIED && self->usual_slots[i] >= 0;
+        self->read.bounds[i] =
+            is_known ? tb_bounds_of(self->read.rows[self->usual_slots[i]]) : (tb_bounds){0};
+    }
+    return tb_assembly_start(&self->assembly, self->slots, self->usual_slots, count,
+                             self->read.rows, err);
 }

@@ -1,5 +1,6 @@
 /* A source's size: what a few of its files hold, scaled by the stored size of the rest. Where the
  * files disagree it errs on the high side, since a join keeps in memory what it takes for small. */
+#include "columns/to_rows.h"
 #include "files/source/binding.h"
 #include "files/source/listing.h"
 #include "files/stream/codec.h"
@@ -51,18 +52,32 @@ static bool claim_file(tb_read *read)
     return true;
 }
 
-static tb_status count_rows(tb_read *read, size_t count, tb_error *err)
+static tb_status count_rows(void *opaque, const tb_value *rows, size_t count, tb_error *err)
 {
-    sampler *self = (sampler *)read;
+    sampler *self = opaque;
     /* A few bytes may stand for any number of empty rows. */
     if (self->seen.rows > MAX_SAMPLE_BYTES)
         return tb_error_set(err, TB_CANCELLED, "the sample is over");
-    for (size_t i = 0; i < count * read->row_width; i++)
-        self->seen.bytes +=
-            tb_plain_bytes(&self->output->fields[i % read->row_width].type, read->rows[i]);
+    for (size_t row = 0; row < count; row++)
+        for (uint32_t i = 0; i < self->output->field_count; i++)
+            self->seen.bytes += tb_plain_bytes(&self->output->fields[i].type, rows[row].items[i]);
     self->seen.rows += (int64_t)count;
     self->has_just_emitted |= count > 0;
     return TB_OK;
+}
+
+static tb_status emit(tb_read *read, size_t count, tb_error *err)
+{
+    return count_rows(read, ((sampler *)read)->binding.row_values, count, err);
+}
+
+static tb_status emit_columns(tb_read *read, const tb_arrow_array *const *arrays, size_t count,
+                              tb_error *err)
+{
+    tb_assembly *assembly = &((sampler *)read)->binding.assembly;
+    TB_TRY(tb_assembly_fill(assembly, arrays, count, err));
+    TB_TRY(tb_batch_check_columns(assembly->row, NULL, &assembly->batch, err));
+    return tb_batch_visit_rows(assembly->row, NULL, &assembly->batch, count_rows, read, err);
 }
 
 static tb_status reject_rows(tb_read *read, int64_t offset, tb_bytes record, size_t rows,
@@ -185,7 +200,8 @@ static tb_status estimate(sampler *self, tb_source_files *files, const tb_source
         return tb_error_set(err, TB_UNSUPPORTED, "the format gives none");
     binding->read.claim_until = claim_until;
     binding->read.claim_file = claim_file;
-    binding->read.emit = count_rows;
+    binding->read.emit = emit;
+    binding->read.emit_columns = emit_columns;
     binding->source.reject_rows = reject_rows;
 
     /* `schema` is how a user keeps the service from a store that only the workers can reach. */

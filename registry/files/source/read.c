@@ -71,6 +71,21 @@ static tb_status emit(tb_read *read, size_t count, tb_error *err)
     return status;
 }
 
+static tb_status emit_columns(tb_read *read, const tb_arrow_array *const *arrays, size_t count,
+                              tb_error *err)
+{
+    reader *self = (reader *)read;
+    if (count == 0 || self->is_sampling)
+        return emit(read, count, err);
+    TB_TRY(tb_assembly_fill(&self->binding.assembly, arrays, count, err));
+    self->rows_read += (int64_t)count;
+    tb_columns columns = tb_columns_here(self->ctx, &self->binding.assembly.batch);
+    tb_status status = tb_emit_columns(self->ctx, 0, &columns, err);
+    self->error_is_placed = status != TB_OK;
+    read->wants_columns = tb_wants_columns(self->ctx, 0);
+    return status;
+}
+
 static tb_status count_bad(reader *self, size_t bytes, size_t rows, bool takes_rest, tb_error *err)
 {
     const tb_bad_limits *limits = &((const tb_source_options *)self->read.options)->bad_limits;
@@ -130,9 +145,12 @@ static tb_status read_setup(void *opaque, tb_context *ctx, tb_error *err)
         if (*slot >= 0 && !tb_field_is_read(ctx, 0, (uint32_t)*slot))
             *slot = TB_SLOT_UNUSED;
     }
+    TB_TRY(tb_binding_take_filter(&self->binding, err));
     self->read.claim_until = claim_until;
     self->read.claim_file = claim_file;
     self->read.emit = emit;
+    self->read.emit_columns = emit_columns;
+    self->read.wants_columns = tb_wants_columns(ctx, 0);
     self->source.reject_rows = reject_rows;
     self->source.stand_ins = spec.is_inferred ? NULL : &self->stand_ins;
     self->format_self = tb_alloc(ctx->host, 1, self->binding.format.reader_size + 1);
@@ -159,6 +177,8 @@ static tb_status read_file(reader *self, void *format_self, const tb_file_entry 
     tb_read *read = &self->read;
     const tb_source_options *options = read->options;
     TB_TRY(tb_binding_enter_file(&self->binding, file, base_size, err));
+    if (read->filter && !read->filter->may_match(read->filter, read->bounds))
+        return TB_OK;
     TB_TRY(tb_source_open(&self->storage, options, &self->binding.format, file, &read->input, err));
     tb_status status = TB_OK;
     if (read->input->size >= 0 || claim_file(read)) {

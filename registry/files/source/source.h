@@ -25,6 +25,7 @@ typedef struct tb_source_options {
     const char *error_output;
     tb_bad_limits bad_limits;
     tb_string_map storage_options;
+    const char *filter; /* Read also gives the columns that it needs, which a later step drops. */
 
     /* Only some transforms have these. */
     const char *encoding;
@@ -33,7 +34,6 @@ typedef struct tb_source_options {
     bool ignore_extra_columns;
     bool allow_missing_columns;
     tb_time_options times;
-    const char *filter; /* Read also gives the columns that it needs, which a later step drops. */
     const char *format;
     tb_string_map format_options;
 } tb_source_options;
@@ -73,7 +73,6 @@ typedef struct tb_source_read {
     int64_t blank_rows; /* The format adds those that it skips. */
     /* As `is_complete`, for the fields inside the columns that are read, also with `columns`. */
     bool has_all_nested_fields;
-    const int32_t *places;   /* As `slots`, but also for the fields that the path supplies. */
     tb_stand_ins *stand_ins; /* For the format to note its matches in. NULL if inferred. */
     tb_status (*reject_rows)(tb_read *read, int64_t offset, tb_bytes record, size_t rows,
                              bool takes_rest, tb_error *err);
@@ -116,7 +115,7 @@ static inline int64_t tb_source_sample_end(const tb_survey *survey, int64_t star
      .doc = "A file, folder or glob. With an input, the folder that its paths lie in."},           \
     {TB_OPTION_OF(tb_source_options, schema, TB_OPT_STRING),                                       \
      .doc = "The columns, as in \"id BIGINT, name STRING\". Inferred from the files if absent."},  \
-    {TB_OPTION_OF(tb_source_options, columns, TB_OPT_STRINGS),                                     \
+    {TB_OPTION_OF(tb_source_options, columns, TB_OPT_STRINGS), .flags = TB_OPT_SCAN_COLUMNS,       \
      .doc = "The columns to read, in the order wanted. All of them if absent."},                   \
     {TB_OPTION_OF(tb_source_options, path_field, TB_OPT_STRING),                                   \
      .doc = "The field of the input that holds paths, if it has several."},                        \
@@ -135,7 +134,9 @@ static inline int64_t tb_source_sample_end(const tb_survey *survey, int64_t star
      .doc = "Gives no rows, and no error, when the path matches no file."},                        \
     TB_ERROR_HANDLING_OPTION(tb_source_options),                                                   \
     TB_BAD_LIMIT_OPTIONS(tb_source_options),                                                       \
-    TB_STORAGE_OPTION(tb_source_options)
+    TB_STORAGE_OPTION(tb_source_options),                                                          \
+    {TB_OPTION_OF(tb_source_options, filter, TB_OPT_STRING), .flags = TB_OPT_SCAN_FILTER,          \
+     .doc = "A SQL condition on the rows. Folders and row groups that cannot meet it are not read."}
 
 #define TB_ENCODING_OPTION                                                                         \
     {TB_OPTION_OF(tb_source_options, encoding, TB_OPT_STRING),                                     \

@@ -5,10 +5,9 @@
 #define TB_PARQUET_ARROW_ADAPTER_H
 
 #include <sys/random.h>
+#include <tiebeam/columns.h>
 #include <tiebeam/file_format.h>
 #include <tiebeam/file_system.h>
-
-#include "parquet/arrow/c_data.h"
 
 typedef struct ArrowSchema tb_arrow_schema;
 typedef struct ArrowArray tb_arrow_array;

@@ -440,6 +440,8 @@ class ReadAvro(_Transform):
             bytes than this.
         storage_options: Settings for the file system of a URL, such as its endpoint and keys. A
             secret: it may be given as env:NAME or file:PATH.
+        filter: A SQL condition on the rows. Folders and row groups that cannot meet it are not
+            read.
         allow_missing_columns: Reads nulls where the schema seems to misspell a file's field.
             Default: false.
         ignore_extra_columns: Drops columns that the inferred schema lacks. Otherwise they are an
@@ -468,6 +470,7 @@ class ReadAvro(_Transform):
         max_bad_rows: int | None = None,
         max_bad_bytes: int | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
+        filter: str | None = None,
         allow_missing_columns: bool | None = None,
         ignore_extra_columns: bool | None = None,
         timestamp_unit: typing.Literal["none", "seconds", "milliseconds", "microseconds", "nanoseconds"] | None = None,
@@ -490,6 +493,7 @@ class ReadAvro(_Transform):
             "max_bad_rows": max_bad_rows,
             "max_bad_bytes": max_bad_bytes,
             "storage_options": storage_options,
+            "filter": filter,
             "allow_missing_columns": allow_missing_columns,
             "ignore_extra_columns": ignore_extra_columns,
             "timestamp_unit": timestamp_unit,
@@ -521,6 +525,8 @@ class ReadCsv(_Transform):
             bytes than this.
         storage_options: Settings for the file system of a URL, such as its endpoint and keys. A
             secret: it may be given as env:NAME or file:PATH.
+        filter: A SQL condition on the rows. Folders and row groups that cannot meet it are not
+            read.
         header: Each file names its columns. If false, they are taken by position. Default: true.
         delimiter: What separates values. A comma, semicolon, tab or pipe is detected if absent.
         quote: The character around quoted values; empty for none. Default: \"\"\".
@@ -565,6 +571,7 @@ class ReadCsv(_Transform):
         max_bad_rows: int | None = None,
         max_bad_bytes: int | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
+        filter: str | None = None,
         header: bool | None = None,
         delimiter: str | None = None,
         quote: str | None = None,
@@ -600,6 +607,7 @@ class ReadCsv(_Transform):
             "max_bad_rows": max_bad_rows,
             "max_bad_bytes": max_bad_bytes,
             "storage_options": storage_options,
+            "filter": filter,
             "header": header,
             "delimiter": delimiter,
             "quote": quote,
@@ -688,6 +696,8 @@ class ReadFiles(_Transform):
             bytes than this.
         storage_options: Settings for the file system of a URL, such as its endpoint and keys. A
             secret: it may be given as env:NAME or file:PATH.
+        filter: A SQL condition on the rows. Folders and row groups that cannot meet it are not
+            read.
         format: The name under which a plugin registered the format.
         format_options: Settings for the format.
         encoding: Any that iconv knows, for files with no byte-order mark. UTF-8 if absent.
@@ -713,6 +723,7 @@ class ReadFiles(_Transform):
         max_bad_rows: int | None = None,
         max_bad_bytes: int | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
+        filter: str | None = None,
         format_options: abc.Mapping[str, str | float] | None = None,
         encoding: str | None = None,
         ignore_extra_columns: bool | None = None,
@@ -733,6 +744,7 @@ class ReadFiles(_Transform):
             "max_bad_rows": max_bad_rows,
             "max_bad_bytes": max_bad_bytes,
             "storage_options": storage_options,
+            "filter": filter,
             "format": format,
             "format_options": format_options,
             "encoding": encoding,
@@ -763,6 +775,8 @@ class ReadJson(_Transform):
             bytes than this.
         storage_options: Settings for the file system of a URL, such as its endpoint and keys. A
             secret: it may be given as env:NAME or file:PATH.
+        filter: A SQL condition on the rows. Folders and row groups that cannot meet it are not
+            read.
         allow_missing_columns: Reads nulls from a file that has none of the schema's keys, or seems
             to misspell one. Default: false.
         ignore_extra_columns: Drops columns that the inferred schema lacks. Otherwise they are an
@@ -793,6 +807,7 @@ class ReadJson(_Transform):
         max_bad_rows: int | None = None,
         max_bad_bytes: int | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
+        filter: str | None = None,
         allow_missing_columns: bool | None = None,
         ignore_extra_columns: bool | None = None,
         timestamp_unit: typing.Literal["none", "seconds", "milliseconds", "microseconds", "nanoseconds"] | None = None,
@@ -817,6 +832,7 @@ class ReadJson(_Transform):
             "max_bad_rows": max_bad_rows,
             "max_bad_bytes": max_bad_bytes,
             "storage_options": storage_options,
+            "filter": filter,
             "allow_missing_columns": allow_missing_columns,
             "ignore_extra_columns": ignore_extra_columns,
             "timestamp_unit": timestamp_unit,
@@ -967,7 +983,8 @@ class ReadParquet(_Transform):
             bytes than this.
         storage_options: Settings for the file system of a URL, such as its endpoint and keys. A
             secret: it may be given as env:NAME or file:PATH.
-        filter: A SQL condition on the rows. Row groups that cannot meet it are not read.
+        filter: A SQL condition on the rows. Folders and row groups that cannot meet it are not
+            read.
         allow_missing_columns: Reads nulls from a file that has none of the schema's fields, or
             seems to misspell one. Default: false.
         ignore_extra_columns: Drops columns that the inferred schema lacks. Otherwise they are an
@@ -1118,6 +1135,8 @@ class ReadText(_Transform):
             bytes than this.
         storage_options: Settings for the file system of a URL, such as its endpoint and keys. A
             secret: it may be given as env:NAME or file:PATH.
+        filter: A SQL condition on the rows. Folders and row groups that cannot meet it are not
+            read.
         delimiter: What ends a record. Any of LF, CRLF and CR if absent.
         encoding: Any that iconv knows, for files with no byte-order mark. UTF-8 if absent.
         max_record_bytes: A longer record fails the job. At most 512 MiB. Default: 67108864.
@@ -1140,6 +1159,7 @@ class ReadText(_Transform):
         max_bad_rows: int | None = None,
         max_bad_bytes: int | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
+        filter: str | None = None,
         delimiter: str | None = None,
         encoding: str | None = None,
         max_record_bytes: int | None = None,
@@ -1160,6 +1180,7 @@ class ReadText(_Transform):
             "max_bad_rows": max_bad_rows,
             "max_bad_bytes": max_bad_bytes,
             "storage_options": storage_options,
+            "filter": filter,
             "delimiter": delimiter,
             "encoding": encoding,
             "max_record_bytes": max_record_bytes,

@@ -1,1 +1,1 @@
-tiebeam_library(stage PUBLIC tb_plugin PRIVATE tb_base tb_data tb_proto Threads::Threads m)
+tiebeam_library(stage PUBLIC tb_plugin PRIVATE tb_columns tb_base tb_data tb_proto Threads::Threads m)

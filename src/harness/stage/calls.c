@@ -20,6 +20,11 @@ static void skip_field(tb_context *ctx, uint32_t field)
         step->skipped_fields[field] = true;
 }
 
+static void decline_columns(tb_context *ctx)
+{
+    tb_step_of(ctx)->declines_columns = true;
+}
+
 static void record_metric(tb_context *ctx, uint32_t kind, const char *name, int64_t value)
 {
     tb_step *step = tb_step_of(ctx);
@@ -117,4 +122,7 @@ const tb_context_calls tb_step_calls = {
     .bookmark = tb_tracker_bookmark,
     .stash = stash,
     .unstash = unstash,
+    .emit_columns = tb_outputs_emit_columns,
+    .wants_columns = tb_outputs_wants_columns,
+    .decline_columns = decline_columns,
 };

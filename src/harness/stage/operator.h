@@ -39,6 +39,9 @@ typedef struct tb_operator_ops {
     tb_status (*check_input)(tb_operator *, const tb_type *, tb_error *);
     /* The batch is never empty, and always has its `timestamps_ms`. */
     tb_status (*consume)(tb_operator *, const tb_batch *, tb_error *);
+    /* Both or neither: see columns.h. `takes_columns` never turns from false to true. */
+    bool (*takes_columns)(const tb_operator *);
+    tb_status (*consume_columns)(tb_operator *, const tb_type *, const tb_columns *, tb_error *);
     tb_status (*finish)(tb_operator *, tb_error *);
     void (*deinit)(tb_operator *);
     /* Without it, every field counts as read. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "columns.h"
 #include "descriptor.h"
 #include "edge_types.h"
 #include "iterable.h"
@@ -26,6 +27,8 @@ struct tb_output {
     bool has_iterables;
     blob_field *blob_fields; /* NULL unless it is a row or KV of scalars. */
     uint32_t blob_count;
+    bool *is_read;          /* Of each field. This and the next are found when columns need them. */
+    bool is_pruned_further; /* Than the next step knows, which may look at any of its arrays. */
     tb_placeholders *placeholders; /* NULL unless a pruned field must have a value. */
     size_t count;
     tb_arena copies;
@@ -276,6 +279,85 @@ tb_status tb_outputs_emit_batch(tb_context *ctx, uint32_t index, const tb_batch 
         return deliver_at_one_time(step, output, *batch, err);
     tb_batch whole = tb_batch_slice(batch, 0, batch->count);
     return deliver(step, output, &whole, err);
+}
+
+/* False when memory runs out. */
+static bool find_read_fields(tb_step *step, uint32_t index)
+{
+    tb_output *output = &step->outputs[index];
+    if (output->is_read)
+        return true;
+    output->is_read = tb_arena_array(&step->scope.arena, output->type->field_count, sizeof(bool));
+    for (uint32_t i = 0; output->is_read && i < output->type->field_count; i++) {
+        output->is_read[i] = tb_outputs_field_is_read(&step->context, index, i);
+        output->is_pruned_further |= !output->is_read[i] && tb_edge_reads_field(output->edge, i);
+    }
+    return output->is_read != NULL;
+}
+
+static tb_status check_columns(tb_step *step, uint32_t index, const tb_columns *columns,
+                               tb_error *err)
+{
+    TB_TRY(check_output(step, index, err));
+    if (!find_read_fields(step, index))
+        return tb_error_nomem(err);
+    const tb_output *output = &step->outputs[index];
+    return tb_batch_check_columns(output->type, output->is_read, columns->array, err);
+}
+
+typedef struct destination {
+    tb_step *step;
+    tb_output *output;
+} destination;
+
+static tb_status deliver_converted(void *self, const tb_batch *batch, tb_error *err)
+{
+    const destination *to = self;
+    return deliver(to->step, to->output, batch, err);
+}
+
+static tb_status deliver_columns(tb_step *step, tb_output *output, const tb_columns *columns,
+                                 tb_error *err)
+{
+    TB_TRY(step->stage->failure);
+    if (tb_stage_is_cancelled(step->stage))
+        return tb_error_cancelled(err);
+    if (!output->is_pruned_further)
+        return tb_edge_deliver_columns(output->edge, output->type, columns, err);
+    return tb_columns_to_batches(output->type, output->is_read, columns, deliver_converted,
+                                 &(destination){step, output}, err);
+}
+
+tb_status tb_outputs_emit_columns(tb_context *ctx, uint32_t index, const tb_columns *columns,
+                                  tb_error *err)
+{
+    tb_step *step = tb_step_of(ctx);
+    tb_status status = check_columns(step, index, columns, err);
+    if (status != TB_OK)
+        return refuse(step, index, status, err);
+    if (columns->array->length == 0)
+        return TB_OK;
+
+    tb_output *output = &step->outputs[index];
+    TB_TRY(flush(step, output, err));
+    if ((status = deliver_columns(step, output, columns, err)) != TB_OK)
+        return tb_step_fail(step, status, err);
+    tb_batch times = {NULL, &columns->timestamp_ms, 1};
+    if (columns->timestamps_ms)
+        times = (tb_batch){NULL, columns->timestamps_ms, (size_t)columns->array->length};
+    if (step->tracker)
+        tb_tracker_observe(step->tracker, &times);
+    return TB_OK;
+}
+
+bool tb_outputs_wants_columns(tb_context *ctx, uint32_t index)
+{
+    tb_step *step = tb_step_of(ctx);
+    if (!step->outputs || index >= ctx->output_count || !find_read_fields(step, index))
+        return false;
+    const tb_output *output = &step->outputs[index];
+    return !output->is_pruned_further && tb_edge_takes_columns(output->edge) &&
+           tb_type_has_columns(output->type);
 }
 
 bool tb_outputs_field_is_read(tb_context *ctx, uint32_t index, uint32_t field)

@@ -18,6 +18,9 @@ tb_status tb_outputs_emit(tb_context *ctx, uint32_t index, tb_value value, int64
                           tb_error *err);
 tb_status tb_outputs_emit_batch(tb_context *ctx, uint32_t index, const tb_batch *batch,
                                 tb_error *err);
+tb_status tb_outputs_emit_columns(tb_context *ctx, uint32_t index, const tb_columns *columns,
+                                  tb_error *err);
+bool tb_outputs_wants_columns(tb_context *ctx, uint32_t index);
 bool tb_outputs_field_is_read(tb_context *ctx, uint32_t index, uint32_t field);
 
 #endif

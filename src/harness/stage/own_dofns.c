@@ -1,6 +1,7 @@
 #include "own_dofns.h"
 
 #include "bundle_groups.h"
+#include "columns/array.h"
 #include "iterable.h"
 #include "step.h"
 #include "util/random.h"
@@ -89,6 +90,8 @@ static tb_status setup_identity(void *state, tb_context *ctx, tb_error *err)
     for (uint32_t field = 0; field < ctx->input_type->field_count; field++)
         if (!tb_field_is_read(ctx, 0, field))
             tb_skip_field(ctx, field);
+    if (!tb_wants_columns(ctx, 0) || !tb_types_share_columns(ctx->input_type, ctx->output_types))
+        tb_decline_columns(ctx);
     return TB_OK;
 }
 
@@ -98,10 +101,22 @@ static tb_status forward(void *state, tb_context *ctx, const tb_batch *batch, tb
     return tb_emit_batch(ctx, 0, batch, err);
 }
 
+static tb_status forward_columns(void *state, tb_context *ctx, const tb_columns *columns,
+                                 tb_error *err)
+{
+    (void)state;
+    if (!tb_wants_columns(ctx, 0))
+        tb_decline_columns(ctx);
+    return tb_emit_columns(ctx, 0, columns, err);
+}
+
 const tb_dofn *tb_own_dofn(const char *name)
 {
     static const tb_dofn dofns[] = {
-        {.name = TB_IDENTITY, .setup = setup_identity, .process_batch = forward},
+        {.name = TB_IDENTITY,
+         .setup = setup_identity,
+         .process_batch = forward,
+         .process_columns = forward_columns},
         {.name = TB_RESHUFFLE_PACK,
          .self_size = sizeof(reshuffler),
          .setup = setup_pack,

@@ -83,6 +83,7 @@ void tb_pardo_deinit(tb_operator *op)
         self->dofn->teardown(step->self);
         tb_step_switch(before);
     }
+    tb_column_feed_deinit(&self->feed);
     tb_timers_deinit(step);
     tb_user_state_deinit(step);
     tb_side_inputs_deinit(step);
@@ -118,10 +119,52 @@ static tb_status process_together(tb_pardo_operator *self, const tb_batch *batch
                           err);
 }
 
+static bool takes_columns(const tb_operator *op)
+{
+    const tb_pardo_operator *self = (const tb_pardo_operator *)op;
+    return self->dofn->process_columns && !self->step.declines_columns;
+}
+
+static tb_status consume_columns(tb_operator *op, const tb_type *type, const tb_columns *columns,
+                                 tb_error *err)
+{
+    (void)type;
+    tb_pardo_operator *self = (tb_pardo_operator *)op;
+    tb_step *step = &self->step;
+    tb_pardo_enter_batch(step, &(tb_batch){.window = columns->window, .pane = columns->pane});
+    step->span = (size_t)columns->array->length;
+    step->position += columns->array->length;
+    step->context.timestamp_ms =
+        columns->timestamps_ms ? columns->timestamps_ms[0] : columns->timestamp_ms;
+    const char *before = tb_step_switch(step->leaf->label);
+    tb_status status = self->dofn->process_columns(step->self, &step->context, columns, err);
+    tb_step_switch(before);
+    TB_TRY(tb_step_settle(step, status, err));
+    return tb_outputs_flush(step, err);
+}
+
+static tb_status consume_as_columns(tb_pardo_operator *self, const tb_batch *batch, tb_error *err)
+{
+    tb_step *step = &self->step;
+    for (size_t first = 0; first < batch->count;) {
+        tb_batch rest = tb_batch_slice(batch, first, batch->count);
+        tb_columns columns;
+        step->activity = "to take its input as columns";
+        tb_status status = tb_column_feed_take(&self->feed, step, &rest, &columns, err);
+        if (status != TB_OK)
+            return tb_step_fail(step, status, err);
+        TB_TRY(consume_columns(&self->op, &step->leaf->input_type, &columns, err));
+        first += (size_t)columns.array->length;
+    }
+    return TB_OK;
+}
+
 static tb_status consume(tb_operator *op, const tb_batch *batch, tb_error *err)
 {
     tb_pardo_operator *self = (tb_pardo_operator *)op;
     tb_step *step = &self->step;
+    if (!self->dofn->process && !self->dofn->process_batch)
+        return consume_as_columns(self, batch, err);
     tb_pardo_enter_batch(step, batch);
     const char *before = tb_step_switch(step->leaf->label);
     tb_status status =
@@ -189,6 +232,8 @@ static tb_status check_input(tb_operator *op, const tb_type *type, tb_error *err
     tb_step *step = &((tb_pardo_operator *)op)->step;
     const tb_coder *wire_coder = tb_operator_input(op, tb_operator_main_tag(op))->wire_coder;
     const tb_type *expected = &step->leaf->input_type;
+    /* An INT and a BIGINT are the same value, but not the same array. */
+    step->declines_columns |= !tb_types_share_columns(type, expected);
     return tb_step_settle(
         step, (wire_coder ? tb_expect_type : tb_expect_layout)(type, expected, err), err);
 }
@@ -207,6 +252,8 @@ static tb_status init(tb_operator *op, tb_error *err)
                                         .start = tb_pardo_start,
                                         .check_input = check_input,
                                         .consume = consume,
+                                        .takes_columns = takes_columns,
+                                        .consume_columns = consume_columns,
                                         .receive = receive,
                                         .finish = tb_pardo_finish,
                                         .deinit = tb_pardo_deinit,

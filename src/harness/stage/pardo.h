@@ -2,7 +2,7 @@
 #ifndef TB_STAGE_PARDO_H
 #define TB_STAGE_PARDO_H
 
-#include "step.h"
+#include "columns.h"
 
 typedef struct tb_pardo_operator {
     tb_operator op;
@@ -10,6 +10,7 @@ typedef struct tb_pardo_operator {
     const Beam__ParDoPayload *payload;
     const tb_dofn *dofn;
     bool needs_teardown;
+    tb_column_feed feed;
 } tb_pardo_operator;
 
 /* Reads the payload and finds the DoFn, which then has side inputs, but no outputs yet. */

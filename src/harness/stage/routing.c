@@ -1,4 +1,5 @@
 /* Operators that pass elements on without looking at them: Flatten and WindowInto. */
+#include "columns.h"
 #include "data/window_fn.h"
 #include "descriptor.h"
 #include "edge_types.h"
@@ -24,11 +25,25 @@ static tb_status forward(tb_operator *op, const tb_batch *batch, tb_error *err)
     return tb_edge_deliver(((router *)op)->output, batch, err);
 }
 
+static bool takes_columns(const tb_operator *op)
+{
+    return tb_edge_takes_columns(((const router *)op)->output);
+}
+
+static tb_status forward_columns(tb_operator *op, const tb_type *type, const tb_columns *columns,
+                                 tb_error *err)
+{
+    return tb_edge_deliver_columns(((router *)op)->output, type, columns, err);
+}
+
 static tb_status init_flatten(tb_operator *op, tb_error *err)
 {
     (void)err;
-    static const tb_operator_ops ops = {
-        .check_input = check_input, .consume = forward, .reads_field = reads_field};
+    static const tb_operator_ops ops = {.check_input = check_input,
+                                        .consume = forward,
+                                        .takes_columns = takes_columns,
+                                        .consume_columns = forward_columns,
+                                        .reads_field = reads_field};
     op->ops = &ops;
     ((router *)op)->output = tb_operator_output(op, NULL);
     return TB_OK;

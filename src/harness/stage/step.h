@@ -28,6 +28,7 @@ typedef struct tb_step {
     int64_t position;     /* Of the last element in hand, from 1, in this bundle. */
     size_t span;          /* How many are in hand. */
     bool holds_resources; /* Whether there is work for tb_step_release. */
+    bool declines_columns;
     tb_arena scratch;
     tb_cursor *cursors;
 

@@ -13,6 +13,10 @@ def test_the_headers_keep_all_that_was_released(release):
     assert not (complaints := abi.breaks(release / "include", ROOT / "include")), complaints
 
 
+def test_todays_headers_can_be_frozen():
+    assert not (complaints := abi.breaks(ROOT / "include", ROOT / "include")), complaints
+
+
 def breaks_after_edit(folder, header, old, new):
     shutil.copytree(FIRST_RELEASE / "include", folder, dirs_exist_ok=True)
     path = folder / "tiebeam" / header

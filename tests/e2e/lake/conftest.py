@@ -1,6 +1,8 @@
 """Object stores for the tests of this folder."""
 
 import dataclasses
+import functools
+import json
 import os
 import shutil
 import uuid
@@ -9,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import support
+import tiebeam
 from e2e.lake.relay import keeping_generations
 from runners import stores
 
@@ -55,3 +58,37 @@ def gcs(request):
 def effects(tmp_path_factory):
     source = Path(__file__).with_name("effects.c")
     return support.build_plugin(source, tmp_path_factory.mktemp("plugin") / "effects.so")
+
+
+@pytest.fixture(scope="session")
+def table_plugins(tmp_path_factory):
+    """A folder with plugins that use columns and scans, and that add formats."""
+    folder = tmp_path_factory.mktemp("tables")
+    for source in ("tests/plugins/tables", "tests/unit/files/outside.c"):
+        source = support.ROOT / source
+        support.build_plugin(source, folder / f"{source.stem}.so")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def table_service(table_plugins):
+    with support.serve("--plugin-dir", table_plugins) as server:
+        yield server
+
+
+@pytest.fixture
+def call(table_service):
+    """Makes a transform by name, built in or of those plugins."""
+    return functools.partial(tiebeam.Transform, expansion_service=table_service.address)
+
+
+@pytest.fixture
+def describe(table_plugins):
+    """Gives the "arrow" schema and the "estimate" of a scan of a reader with these settings."""
+
+    def ask(reader, settings, *scan):
+        words = ["describe_table", f"reader={reader}", f"settings={json.dumps(settings)}", *scan]
+        done = support.cli("preview", *words, "--plugin-dir", table_plugins, "--format=jsonl")
+        return json.loads(json.loads(done.stdout)["json"])
+
+    return ask

@@ -14,27 +14,19 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
-import support
 from e2e.lake import delta_helpers as delta
 
 COUNT = 60_000
 NAME_BYTES = 30
 
 
-@pytest.fixture(scope="module")
-def estimate(tmp_path_factory):
+@pytest.fixture
+def estimate(describe):
     """Gives a reader's (rows, bytes), or None."""
-    folder = tmp_path_factory.mktemp("plugins")
-    for source in ("tests/plugins/tables.c", "tests/unit/files/outside.c"):
-        source = support.ROOT / source
-        support.build_plugin(source, folder / f"{source.stem}.so")
 
     def ask(reader, path, **options):
-        settings = json.dumps({"path": str(path), **options})
-        words = ["describe_table", f"reader={reader}", f"settings={settings}"]
-        done = support.cli("preview", *words, "--plugin-dir", folder, "--format=jsonl")
-        told = json.loads(json.loads(done.stdout)["json"])
-        return tuple(told["estimate"]) if told["has_estimate"] else None
+        found = describe(reader, {"path": str(path), **options})["estimate"]
+        return found and tuple(found)
 
     return ask
 

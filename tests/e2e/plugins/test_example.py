@@ -16,7 +16,11 @@ def test_each_example_without_state_runs(runner, call):
         lines = support.typed_rows(p, {"line": str}, [("tie  the beam",), ("",)])
         pairs = support.typed_rows(p, PAIRS, [("a", 5), ("a", -2), ("a", 1), ("b", 7)])
         cards = support.typed_rows(p, {"number": str}, [("79927398713",), ("79927398714",)])
+        reals = support.typed_rows(
+            p, {"key": str, "value": float | None}, [("a", 1.5), ("b", None)]
+        )
         return {
+            "scale": reals | call("scale", factor=2.0),
             "words": lines | call("words"),
             "primes": p | call("primes", below=30),
             "spread": pairs | call("spread"),
@@ -27,6 +31,7 @@ def test_each_example_without_state_runs(runner, call):
     assert sorted(rows["words"]) == [("beam",), ("the",), ("tie",)]
     assert sorted(prime for (prime,) in rows["primes"]) == [2, 3, 5, 7, 11, 13, 17, 19, 23, 29]
     assert sorted(rows["spread"]) == [("a", 7), ("b", 0)]
+    assert sorted(rows["scale"]) == [("a", 3.0), ("b", None)]
     assert rows["valid"] == [("79927398713",)]
 
 

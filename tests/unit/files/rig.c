@@ -79,6 +79,17 @@ static bool claim(tb_context *ctx, int64_t offset)
     return claim_until(ctx, offset + 1) > offset;
 }
 
+static bool wants_columns(tb_context *ctx, uint32_t output)
+{
+    (void)ctx, (void)output;
+    return false;
+}
+
+static void decline_columns(tb_context *ctx)
+{
+    (void)ctx;
+}
+
 static const tb_context_calls context_calls = {
     .emit = emit,
     .emit_batch = emit_batch,
@@ -89,6 +100,8 @@ static const tb_context_calls context_calls = {
     .restriction = restriction,
     .claim = claim,
     .claim_until = claim_until,
+    .wants_columns = wants_columns,
+    .decline_columns = decline_columns,
 };
 
 static tb_type kept_type(test_rig *self, tb_type type)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "parquet/prune.h"
+#include "expr/prune.h"
 #include "plugin/host.h"
 
 static bool may_match(const char *condition, tb_bounds n, tb_bounds x)

@@ -133,6 +133,13 @@ public final class ReadAvro extends TiebeamTransform<PInput, ReadAvro> {
   }
 
   /**
+   * A SQL condition on the rows. Folders and row groups that cannot meet it are not read.
+   */
+  public ReadAvro withFilter(String filter) {
+    return withOption("filter", filter);
+  }
+
+  /**
    * Reads nulls where the schema seems to misspell a file's field. Default: false.
    */
   public ReadAvro withAllowMissingColumns(boolean allowMissingColumns) {

@@ -133,6 +133,13 @@ public final class ReadCsv extends TiebeamTransform<PInput, ReadCsv> {
   }
 
   /**
+   * A SQL condition on the rows. Folders and row groups that cannot meet it are not read.
+   */
+  public ReadCsv withFilter(String filter) {
+    return withOption("filter", filter);
+  }
+
+  /**
    * Each file names its columns. If false, they are taken by position. Default: true.
    */
   public ReadCsv withHeader(boolean header) {

@@ -126,6 +126,13 @@ public final class ReadFiles extends TiebeamTransform<PInput, ReadFiles> {
   }
 
   /**
+   * A SQL condition on the rows. Folders and row groups that cannot meet it are not read.
+   */
+  public ReadFiles withFilter(String filter) {
+    return withOption("filter", filter);
+  }
+
+  /**
    * Settings for the format.
    */
   public ReadFiles withFormatOptions(java.util.Map<String, String> formatOptions) {

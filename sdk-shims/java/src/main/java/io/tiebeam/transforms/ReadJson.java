@@ -133,6 +133,13 @@ public final class ReadJson extends TiebeamTransform<PInput, ReadJson> {
   }
 
   /**
+   * A SQL condition on the rows. Folders and row groups that cannot meet it are not read.
+   */
+  public ReadJson withFilter(String filter) {
+    return withOption("filter", filter);
+  }
+
+  /**
    * Reads nulls from a file that has none of the schema's keys, or seems to misspell one. Default:
    * false.
    */

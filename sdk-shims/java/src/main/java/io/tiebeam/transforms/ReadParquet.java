@@ -133,7 +133,7 @@ public final class ReadParquet extends TiebeamTransform<PInput, ReadParquet> {
   }
 
   /**
-   * A SQL condition on the rows. Row groups that cannot meet it are not read.
+   * A SQL condition on the rows. Folders and row groups that cannot meet it are not read.
    */
   public ReadParquet withFilter(String filter) {
     return withOption("filter", filter);

@@ -133,6 +133,13 @@ public final class ReadText extends TiebeamTransform<PInput, ReadText> {
   }
 
   /**
+   * A SQL condition on the rows. Folders and row groups that cannot meet it are not read.
+   */
+  public ReadText withFilter(String filter) {
+    return withOption("filter", filter);
+  }
+
+  /**
    * What ends a record. Any of LF, CRLF and CR if absent.
    */
   public ReadText withDelimiter(String delimiter) {

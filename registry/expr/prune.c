@@ -1,4 +1,4 @@
-#include "parquet/prune.h"
+#include "expr/prune.h"
 
 #include "expr/order.h"
 
@@ -113,3 +113,44 @@ bool tb_may_match(const tb_expr *condition, const tb_bounds *bounds)
 {
     return outcomes_of(condition, bounds) & MAY_BE_TRUE;
 }
+
+typedef struct compiled {
+    tb_predicate predicate; /* First, so that it leads back here. */
+    tb_expr_scope scope;
+    tb_expr *condition;
+    bool reads[];
+} compiled;
+
+static bool may_match(const tb_predicate *predicate, const tb_bounds *bounds)
+{
+    return tb_may_match(((const compiled *)predicate)->condition, bounds);
+}
+
+static void release(tb_predicate *predicate)
+{
+    tb_expr_scope_deinit(&((compiled *)predicate)->scope);
+    free(predicate);
+}
+
+static tb_status compile(tb_host *host, const tb_type *row, const char *text, tb_predicate **out,
+                         tb_error *err)
+{
+    if (row->kind != TB_ROW)
+        return tb_error_set(err, TB_INVALID, "a condition needs rows, not %s",
+                            tb_type_text(host, row));
+    compiled *self = calloc(1, sizeof *self + row->field_count * sizeof(bool));
+    if (!self)
+        return tb_error_nomem(err);
+    self->predicate = (tb_predicate){self->reads, may_match, release};
+    self->scope = (tb_expr_scope){host, row};
+    tb_status status = tb_expr_compile_condition(&self->scope, text, &self->condition, err);
+    if (status != TB_OK) {
+        release(&self->predicate);
+        return status;
+    }
+    tb_expr_mark_fields(self->condition, self->reads);
+    *out = &self->predicate;
+    return TB_OK;
+}
+
+const tb_predicate_language tb_sql_predicates = {sizeof(tb_predicate_language), compile};

@@ -1,14 +1,12 @@
-#include "parquet/builder.h"
+#include "columns/builder.h"
 
-static const struct {
-    const char *format;
-    size_t width;
-} forms[] = {
-    [TB_BOOLEAN] = {"b"},   [TB_TINYINT] = {"c", 1}, [TB_SMALLINT] = {"s", 2},
-    [TB_INT] = {"i", 4},    [TB_BIGINT] = {"l", 8},  [TB_FLOAT] = {"f", 4},
-    [TB_DOUBLE] = {"g", 8}, [TB_DECIMAL] = {"", 16}, [TB_STRING] = {"u"},
-    [TB_BYTES] = {"z"},     [TB_DATE] = {"tdD", 4},  [TB_TIMESTAMP] = {"tsu:UTC", 8},
-    [TB_ARRAY] = {"+l"},    [TB_MAP] = {"+m"},       [TB_ROW] = {"+s"},
+#include "columns/to_rows.h"
+
+static const char *const formats[] = {
+    [TB_BOOLEAN] = "b", [TB_TINYINT] = "c", [TB_SMALLINT] = "s", [TB_INT] = "i",
+    [TB_BIGINT] = "l",  [TB_FLOAT] = "f",   [TB_DOUBLE] = "g",   [TB_DECIMAL] = "",
+    [TB_STRING] = "u",  [TB_BYTES] = "z",   [TB_DATE] = "tdD",   [TB_TIMESTAMP] = "tsu:UTC",
+    [TB_ARRAY] = "+l",  [TB_MAP] = "+m",    [TB_ROW] = "+s",
 };
 
 static void release_schema(tb_arrow_schema *schema)
@@ -16,34 +14,27 @@ static void release_schema(tb_arrow_schema *schema)
     schema->release = NULL;
 }
 
-static void release_array(tb_arrow_array *array)
+void tb_array_forget(tb_arrow_array *array)
 {
     array->release = NULL;
 }
 
-static bool has_offsets(tb_kind kind)
-{
-    return kind == TB_STRING || kind == TB_BYTES || kind == TB_ARRAY || kind == TB_MAP;
-}
-
 static tb_status init(tb_builder *builder, const char *name, const tb_type *type,
-                      const tb_parquet_layout *layout, tb_arena *arena, tb_error *err);
+                      const char *holder, tb_arena *arena, tb_error *err);
 
 /* A map has one child, a struct of a key and a value. */
-static tb_status init_entries(tb_builder *map, const tb_parquet_layout *layout, tb_arena *arena,
-                              tb_error *err)
+static tb_status init_entries(tb_builder *map, tb_arena *arena, tb_error *err)
 {
     tb_type *entry = tb_arena_alloc(arena, sizeof *entry);
     if (!entry)
         return tb_error_nomem(err);
     *entry = tb_nested_type(TB_KV, map->type->fields, 2);
-    TB_TRY(init(map->children, "key_value", entry, layout, arena, err));
+    TB_TRY(init(map->children, "key_value", entry, map->holder, arena, err));
     map->children->children[0].schema.flags = 0;
     return TB_OK;
 }
 
-static tb_status init_children(tb_builder *builder, const tb_parquet_layout *layout,
-                               tb_arena *arena, tb_error *err)
+static tb_status init_children(tb_builder *builder, tb_arena *arena, tb_error *err)
 {
     const tb_type *type = builder->type;
     size_t count = type->kind == TB_MAP ? 1 : type->field_count;
@@ -60,46 +51,41 @@ static tb_status init_children(tb_builder *builder, const tb_parquet_layout *lay
                            : type->kind == TB_ARRAY ? "element"
                            : i                      ? "value"
                                                     : "key";
-        TB_TRY(type->kind == TB_MAP
-                   ? init_entries(builder, layout, arena, err)
-                   : init(&builder->children[i], name, &type->fields[i].type, layout, arena, err));
+        TB_TRY(type->kind == TB_MAP ? init_entries(builder, arena, err)
+                                    : init(&builder->children[i], name, &type->fields[i].type,
+                                           builder->holder, arena, err));
     }
     return TB_OK;
 }
 
 static tb_status init(tb_builder *builder, const char *name, const tb_type *type,
-                      const tb_parquet_layout *layout, tb_arena *arena, tb_error *err)
+                      const char *holder, tb_arena *arena, tb_error *err)
 {
     tb_kind kind = type->kind == TB_KV ? TB_ROW : type->kind;
-    *builder = (tb_builder){type, .width = forms[kind].width};
-    builder->schema = (tb_arrow_schema){forms[kind].format, name,
-                                        .flags = type->nullable ? ARROW_FLAG_NULLABLE : 0,
-                                        .release = release_schema};
-    if (kind == TB_TIMESTAMP && layout->is_zoneless && layout->is_zoneless(layout->target, type))
-        builder->schema.format = "tsu:";
+    *builder = (tb_builder){type, .holder = holder, .width = tb_array_width(kind)};
+    builder->schema =
+        (tb_arrow_schema){formats[kind], name, .flags = type->nullable ? ARROW_FLAG_NULLABLE : 0,
+                          .release = release_schema};
     if (kind == TB_DECIMAL && !type->precision)
-        return tb_error_set(
-            err, TB_INVALID,
-            "Parquet needs a precision for the decimal '%s'; cast it to DECIMAL(p,s)", name);
+        return tb_error_set(err, TB_INVALID,
+                            "%s needs a precision for the decimal '%s'; cast it to DECIMAL(p,s)",
+                            holder, name);
     if (kind == TB_DECIMAL) {
         snprintf(builder->format, sizeof builder->format, "d:%u,%u", type->precision, type->scale);
         builder->schema.format = builder->format;
     }
-    if (kind == TB_ROW && !type->field_count)
-        return tb_error_set(err, TB_UNSUPPORTED,
-                            "Parquet cannot hold '%s', a struct with no fields", name);
-    return tb_kind_is_nested(kind) ? init_children(builder, layout, arena, err) : TB_OK;
+    return tb_kind_is_nested(kind) ? init_children(builder, arena, err) : TB_OK;
 }
 
-tb_status tb_builder_init(tb_builder *builder, const tb_parquet_layout *layout, tb_arena *arena,
-                          tb_error *err)
+tb_status tb_builder_init(tb_builder *builder, const tb_field *field, const char *holder,
+                          tb_arena *arena, tb_error *err)
 {
-    return init(builder, "row", &layout->row, layout, arena, err);
+    return init(builder, field->name, &field->type, holder, arena, err);
 }
 
 void tb_builder_deinit(tb_builder *builder)
 {
-    for (int64_t i = 0; i < builder->array.n_children; i++)
+    for (int64_t i = 0; i < builder->schema.n_children; i++)
         tb_builder_deinit(&builder->children[i]);
     tb_buffer_deinit(&builder->validity);
     tb_buffer_deinit(&builder->offsets);
@@ -130,8 +116,8 @@ static tb_status add_fixed(tb_builder *builder, tb_value value, tb_error *err)
     else if (kind == TB_FLOAT)
         memcpy(room, &(float){(float)value.f64}, sizeof(float));
     else if (kind == TB_DATE && value.i64 != (int32_t)value.i64)
-        return tb_error_set(err, TB_INVALID, "'%s' holds a date that Parquet cannot",
-                            builder->schema.name);
+        return tb_error_set(err, TB_INVALID, "'%s' holds a date that %s cannot",
+                            builder->schema.name, builder->holder);
     else
         memcpy(room, &value.i64, sizeof value.i64);
     return TB_OK;
@@ -182,7 +168,7 @@ static tb_status add(tb_builder *builder, tb_value value, bool parent_is_null, t
     }
     if (builder->width)
         return add_fixed(builder, value, err);
-    if (has_offsets(builder->type->kind))
+    if (tb_array_has_offsets(builder->type->kind))
         add_offset(builder);
     if (builder->children)
         return add_items(builder, value, err);
@@ -193,21 +179,24 @@ static tb_status add(tb_builder *builder, tb_value value, bool parent_is_null, t
     return TB_OK;
 }
 
-/* One field of some rows. */
+/* Values that lie `stride` apart; or, with a `field` that is not negative, that field of them. */
 typedef struct run {
-    const tb_value *rows;
+    const tb_value *values;
+    size_t stride;
     size_t count;
-    uint32_t field;
+    int64_t field;
 } run;
 
 static inline const tb_value *value_at(run values, size_t index)
 {
-    return &values.rows[index].items[values.field];
+    const tb_value *value = &values.values[index * values.stride];
+    return values.field < 0 ? value : &value->items[values.field];
 }
 
 /* Appends to the first `length` bits one for each value: whether it is not null, or else is true.
  * Returns how many are set. */
-static inline size_t add_bits(tb_buffer *bits, size_t length, run values, bool of_truth)
+__attribute__((always_inline)) static inline size_t add_bits(tb_buffer *bits, size_t length,
+                                                             run values, bool of_truth)
 {
     if (!tb_buffer_reserve(bits, values.count / 8 + 2))
         return 0;
@@ -230,7 +219,7 @@ static inline size_t add_bits(tb_buffer *bits, size_t length, run values, bool o
 }
 
 /* Each is stored as eight bytes, of which the next overwrites those beyond the width. */
-static void add_words(tb_builder *builder, run values)
+__attribute__((always_inline)) static inline void add_words(tb_builder *builder, run values)
 {
     size_t width = builder->width;
     char *out = tb_buffer_reserve(&builder->data, values.count * width + sizeof(int64_t));
@@ -243,7 +232,7 @@ static void add_words(tb_builder *builder, run values)
     builder->data.size += values.count * width;
 }
 
-static void add_blobs(tb_builder *builder, run values)
+__attribute__((always_inline)) static inline void add_blobs(tb_builder *builder, run values)
 {
     size_t total = 0, end = builder->data.size;
     for (size_t i = 0; i < values.count; i++)
@@ -265,7 +254,9 @@ static void add_blobs(tb_builder *builder, run values)
     builder->data.size = end;
 }
 
-static tb_status add_run(tb_builder *builder, run values, tb_error *err)
+/* Inlined with all that it calls, so that the loops know which kind of run they have. */
+__attribute__((always_inline)) static inline tb_status add_run(tb_builder *builder, run values,
+                                                               tb_error *err)
 {
     tb_kind kind = builder->type->kind;
     if (builder->children || kind == TB_DECIMAL || kind == TB_FLOAT || kind == TB_DATE) {
@@ -290,6 +281,12 @@ static tb_status add_run(tb_builder *builder, run values, tb_error *err)
     return tb_buffer_check(&builder->data, err);
 }
 
+tb_status tb_builder_add_values(tb_builder *builder, const tb_value *values, size_t stride,
+                                size_t count, tb_error *err)
+{
+    return add_run(builder, (run){values, stride, count, -1}, err);
+}
+
 tb_status tb_builder_add_rows(tb_builder *builder, const tb_value *rows, size_t count,
                               tb_error *err)
 {
@@ -297,8 +294,98 @@ tb_status tb_builder_add_rows(tb_builder *builder, const tb_value *rows, size_t 
         if (rows[i].is_null)
             return refuse_null(builder, err);
     builder->array.length += (int64_t)count;
+    for (uint32_t i = 0; i < builder->type->field_count; i++) {
+        tb_builder *child = &builder->children[i];
+        if (child->is_skipped)
+            child->array.length = child->array.null_count = builder->array.length;
+        else
+            TB_TRY(add_run(child, (run){rows, 1, count, i}, err));
+    }
+    return TB_OK;
+}
+
+/* Appends to the first `length` bits those of `from` that begin at `at`; or ones, if it is NULL. */
+static void copy_bits(tb_buffer *bits, size_t length, const uint8_t *from, size_t at, size_t count)
+{
+    if (!tb_buffer_reserve(bits, count / 8 + 2))
+        return;
+    uint8_t *out = (uint8_t *)bits->data + length / 8;
+    unsigned place = length % 8, pending = place ? *out : 0;
+    for (size_t done = 0; done < count;) {
+        /* As many as the next byte of `from` has left. */
+        unsigned shift = from ? (at + done) % 8 : 0;
+        unsigned taken = count - done < 8 - shift ? (unsigned)(count - done) : 8 - shift;
+        pending |= ((from ? from[(at + done) / 8] : 255U) >> shift & ((1U << taken) - 1)) << place;
+        done += taken;
+        if ((place += taken) >= 8) {
+            *out++ = (uint8_t)pending;
+            pending >>= 8;
+            place -= 8;
+        }
+    }
+    *out = (uint8_t)pending;
+    bits->size = (length + count + 7) / 8;
+}
+
+static void copy_blobs(tb_builder *builder, const tb_arrow_array *array, size_t at, size_t count)
+{
+    const int32_t *offsets = (const int32_t *)array->buffers[1] + at;
+    size_t total = (size_t)(offsets[count] - offsets[0]);
+    builder->offsets.failed |= builder->data.size + total > INT32_MAX;
+    int32_t *out = (int32_t *)tb_buffer_reserve(&builder->offsets, count * sizeof *out);
+    if (builder->offsets.failed)
+        return;
+    int32_t shift = (int32_t)builder->data.size - offsets[0];
+    for (size_t i = 0; i < count; i++)
+        out[i] = offsets[i] + shift;
+    builder->offsets.size += count * sizeof *out;
+    if (total > 0)
+        tb_buffer_append(&builder->data, (const char *)array->buffers[2] + offsets[0], total);
+}
+
+static tb_status add_as_values(tb_builder *builder, const tb_arrow_array *array, int64_t start,
+                               size_t count, tb_error *err)
+{
+    tb_arena arena = {0};
+    tb_value *values = tb_arena_alloc(&arena, count * sizeof *values);
+    tb_status status =
+        values && tb_array_to_values(builder->type, array, start, count, values, 1, &arena)
+            ? tb_builder_add_values(builder, values, 1, count, err)
+            : tb_error_nomem(err);
+    tb_arena_deinit(&arena);
+    return status;
+}
+
+static tb_status add_array(tb_builder *builder, const tb_arrow_array *array, int64_t start,
+                           size_t count, tb_error *err)
+{
+    size_t nulls = tb_array_count_nulls(array, start, count);
+    if (builder->children || nulls == count)
+        return add_as_values(builder, array, start, count, err);
+    if (nulls && !(builder->schema.flags & ARROW_FLAG_NULLABLE))
+        return refuse_null(builder, err);
+    size_t length = (size_t)builder->array.length, at = (size_t)(array->offset + start);
+    builder->array.null_count += (int64_t)nulls;
+    builder->array.length += (int64_t)count;
+    copy_bits(&builder->validity, length, nulls ? array->buffers[0] : NULL, at, count);
+    if (builder->type->kind == TB_BOOLEAN)
+        copy_bits(&builder->data, length, array->buffers[1], at, count);
+    else if (builder->width)
+        tb_buffer_append(&builder->data, (const char *)array->buffers[1] + at * builder->width,
+                         count * builder->width);
+    else
+        copy_blobs(builder, array, at, count);
+    TB_TRY(tb_buffer_check(&builder->validity, err));
+    TB_TRY(tb_buffer_check(&builder->offsets, err));
+    return tb_buffer_check(&builder->data, err);
+}
+
+tb_status tb_builder_add_batch(tb_builder *builder, const tb_arrow_array *batch, tb_error *err)
+{
+    builder->array.length += batch->length;
     for (uint32_t i = 0; i < builder->type->field_count; i++)
-        TB_TRY(add_run(&builder->children[i], (run){rows, count, i}, err));
+        TB_TRY(add_array(&builder->children[i], batch->children[i], batch->offset,
+                         (size_t)batch->length, err));
     return TB_OK;
 }
 
@@ -314,10 +401,14 @@ tb_status tb_builder_seal(tb_builder *builder, tb_error *err)
 {
     tb_arrow_array *array = &builder->array;
     array->buffers = builder->buffers;
-    array->release = release_array;
+    array->release = tb_array_forget;
     array->n_buffers = 0;
+    if (builder->is_skipped) {
+        array->n_children = 0;
+        return TB_OK;
+    }
     builder->buffers[array->n_buffers++] = array->null_count ? builder->validity.data : NULL;
-    if (has_offsets(builder->type->kind)) {
+    if (tb_array_has_offsets(builder->type->kind)) {
         add_offset(builder);
         builder->buffers[array->n_buffers++] = builder->offsets.data;
     }

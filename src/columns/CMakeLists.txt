@@ -1,0 +1,2 @@
+# Rows to and from Arrow's arrays, for the stage and for the readers and writers in registry/.
+tiebeam_library(columns)

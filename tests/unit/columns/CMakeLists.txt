@@ -1,0 +1,1 @@
+tiebeam_unit_tests(tb_columns tb_data)
