@@ -82,7 +82,8 @@ def _keeps_rows(transform: Any) -> bool:
 
 def _producers(pcollection: Any) -> Iterator[Any]:
     """The step that makes it, and the composites that return it, outermost first."""
-    steps, step = [], pcollection.producer
+    steps: list[Any] = []
+    step = pcollection.producer
     while step and any(output is pcollection for output in step.outputs.values()):
         steps.append(step)
         step = step.parent
