@@ -6,7 +6,7 @@ source scripts/lib.sh
 logs=build/test-logs
 # Longest first. Those in one pair of quotes take turns: the first three share job servers, of which
 # Spark's runs one job at a time, and the next two share a container engine.
-schedule=('java go spark' 'container packages' kafka python flink lake fuzz threads sql prism unit)
+schedule=('java go spark' 'container packages' kafka python lake flink sql fuzz threads unit prism)
 
 groups=()
 for group in "${schedule[@]}"; do
@@ -21,7 +21,8 @@ run_suite() {
   local status=ok niceness=4 given=() TIMEFORMAT='%0R %0U %0S'
   # Streams race against the clock, so they get the cores first.
   [[ $1 != kafka ]] || niceness=0
-  [[ $1 == unit || $1 == fuzz ]] || read -ra given <<<"$pytest_arguments"
+  # A test's time includes its fixtures' builds, which here share the cores.
+  [[ $1 == unit || $1 == fuzz ]] || read -ra given <<<"--timeout=900 $pytest_arguments"
   say "Starting $1"
   { time TIEBEAM_LOGS=$logs/$1 nice -n $niceness bash scripts/test.sh "$1" "${given[@]}" \
     >"$logs/$1.log" 2>&1 </dev/null; } 2>"$logs/$1.time" || status=FAILED
