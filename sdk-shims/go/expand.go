@@ -41,11 +41,13 @@ var expansions = struct {
 	rowCoders map[beam.PCollection]*pipepb.FunctionSpec
 	// What a service said of each output's size, for the transforms that read it.
 	estimates map[beam.PCollection][]byte
+	sources   map[beam.PCollection]sources
 	// Which service made each expansion, by its namespace.
 	services map[string]*connection
 }{
 	rowCoders: map[beam.PCollection]*pipepb.FunctionSpec{},
 	estimates: map[beam.PCollection][]byte{},
+	sources:   map[beam.PCollection]sources{},
 	services:  map[string]*connection{},
 }
 
@@ -88,6 +90,10 @@ func (c *call) apply(s beam.Scope, e expander) (beam.PCollection, error) {
 		return beam.PCollection{}, errorf("%s: %v", e.name, err)
 	}
 
+	origins := lineageOf(c.inputs).record(response.Transform, response.Components)
+	for _, output := range outputs {
+		expansions.sources[output] = origins
+	}
 	e.remember(outputs[main], response, c.mainTagIn(response))
 	for tag, other := range c.others {
 		e.remember(outputs[tag], response, tag)
@@ -131,8 +137,9 @@ func (c *call) answer(p *xlangx.HandlerParams, e expander) (*jobpb.ExpansionResp
 	request.Transform.UniqueName = fmt.Sprintf("%s#%d", e.name, expansions.count)
 	expansions.services[request.Namespace] = e.service
 	request.Transform.Annotations = map[string][]byte{}
+	inputs := lineageOf(c.inputs)
 	for tag, id := range request.Transform.Inputs {
-		if estimate := expansions.estimates[c.inputs[tag]]; estimate != nil {
+		if estimate := expansions.estimates[c.inputs[tag]]; estimate != nil && inputs.mayBeTable(tag) {
 			request.Transform.Annotations[estimatePrefix+tag] = estimate
 		}
 		if spec := expansions.rowCoders[c.inputs[tag]]; spec != nil {

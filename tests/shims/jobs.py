@@ -89,6 +89,11 @@ class JobContract:
         # Nothing knows the size of the SDK's own rows, so the second join must shuffle.
         assert [name for _, name in sorted(last_steps)] == ["LookUpLeft", "Match"]
 
+    def test_two_tables_that_are_looked_up_in_each_other(self, sdk, endpoints):
+        (sdk.folder / "a.txt").write_text("a\nboth\n")
+        (sdk.folder / "b.txt").write_text("b\nboth\n")
+        assert sdk.rows("scenarios", "crossed", "-", on=endpoints("prism")) == ["a", "b"]
+
     def test_stock_beam_needs_no_shim(self, sdk, endpoints, service):
         """A negative INT makes the trip too: Go writes it in ten bytes, and Java in five."""
         assert sdk.rows("stock", service.address, on=endpoints("prism")) == ["-2 -2"]

@@ -32,6 +32,10 @@ def _mode(runner: Any) -> bytes | None:
     return b"" if type(runner).__name__ == "DataflowRunner" else None
 
 
+def will_optimize(pipeline: Any) -> bool:
+    return _mode(pipeline.runner) is not None
+
+
 def _par_do(transform: Any) -> Any:
     """Empty for any other step."""
     is_par_do = transform.spec.urn == common_urns.primitives.PAR_DO.urn

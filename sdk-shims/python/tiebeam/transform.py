@@ -15,7 +15,7 @@ from tiebeam.assumptions import FIXED_DECIMAL_URN
 from tiebeam.catalog import camel_case, find_entry
 from tiebeam.estimates import annotate_inputs, remember_outputs
 from tiebeam.offsets import OffsetCommit
-from tiebeam.optimize import optimize_when_run
+from tiebeam.optimize import optimize_when_run, will_optimize
 from tiebeam.payload import build_payload
 from tiebeam.positions import ask_for_positions, connect_writer, keep_positions
 from tiebeam.private import PrivateService
@@ -72,7 +72,9 @@ class _Expansion:
             inputs = {str(place): item for place, item in enumerate(inputs)}
         elif not isinstance(inputs, dict):
             inputs = dict.fromkeys(request.transform.inputs, inputs)
-        annotate_inputs(request.transform, inputs)
+        # Estimates bring lookups, which only the optimizer keeps from waiting for each other.
+        if will_optimize(pipeline_of(self._inputs)):
+            annotate_inputs(request.transform, inputs)
         for position, tag in enumerate(inputs):  # A protobuf map has no order.
             request.transform.annotations[f"tiebeam:position:{tag}"] = b"%d" % position
         self._response = self._service.Expand(request)

@@ -89,7 +89,8 @@ static size_t find_root(stages *all, size_t step)
             main_count++;
         }
     }
-    if (main_count != 1 || main == NONE || (leaf && (leaf->state_count || leaf->timer_count)))
+    if (main_count != 1 || main == NONE || main <= step ||
+        (leaf && (leaf->state_count || leaf->timer_count)))
         return step;
     const Beam__PTransform *before = transform_at(all, main);
     if (is_runners(all, step) || is_runners(all, main) ||

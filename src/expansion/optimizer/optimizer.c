@@ -25,12 +25,14 @@ static tb_status run_passes(tb_dataflow *graph, const Beam__ExpansionRequest *re
 {
     TB_TRY(tb_dataflow_load(graph, request->components, err));
     tb_prune_fields(graph);
-    if (tb_bytes_equal(tb_proto_bytes(request->transform->spec->payload),
-                       tb_key(TB_OPTIMIZE_REWIRE))) {
+    tb_bytes mode = tb_proto_bytes(request->transform->spec->payload);
+    bool may_rewire = tb_bytes_equal(mode, tb_key(TB_OPTIMIZE_REWIRE));
+    if (may_rewire) {
         tb_hoist_side_inputs(graph);
         tb_keep_partitions(graph);
-        tb_break_stage_cycles(graph);
     }
+    if (may_rewire || tb_bytes_equal(mode, tb_key(TB_OPTIMIZE_ADD_INPUTS)))
+        tb_break_stage_cycles(graph);
     TB_TRY(tb_draft_check(&graph->draft, err));
     return list_changes(graph, changes, err);
 }

@@ -12,6 +12,8 @@
 /* The payload by which a shim allows more than leaves' payloads to change, and vouches that its
  * runner fuses a chain of our steps. */
 #define TB_OPTIMIZE_REWIRE "rewire"
+/* The payload by which it allows only that a leaf gains a side input. */
+#define TB_OPTIMIZE_ADD_INPUTS "add_inputs"
 
 /* Changes the request. The response lives in `arena`, and points into the request. */
 TB_MUST_CHECK tb_status tb_optimize(Beam__ExpansionRequest *request, tb_arena *arena,

@@ -5,6 +5,7 @@ import io.tiebeam.Precompiled;
 import io.tiebeam.TiebeamException;
 import io.tiebeam.Transform;
 import io.tiebeam.transforms.CommitKafkaOffsets;
+import io.tiebeam.transforms.Join;
 import io.tiebeam.transforms.ReadCsv;
 import io.tiebeam.transforms.ReadKafka;
 import io.tiebeam.transforms.ReadText;
@@ -62,6 +63,7 @@ final class Scenarios {
       case "types" -> Types.build(pipeline, argument);
       case "bad_rows" -> badRows(pipeline, argument);
       case "offsets" -> offsets(pipeline, argument);
+      case "crossed" -> crossed(pipeline);
       case "ignored_output" -> pipeline.apply(readNumbers(argument));
       default -> throw new IllegalArgumentException(scenario);
     }
@@ -70,6 +72,19 @@ final class Scenarios {
   private static void strings(Pipeline pipeline, String name) {
     PCollectionTuple outputs = pipeline.apply(Transform.named(name).withAllOutputs());
     Jobs.print(outputs.<String>get("output"), text -> text);
+  }
+
+  /** Prints the lines that only one of two files has. */
+  private static void crossed(Pipeline pipeline) {
+    PCollection<Row> a = pipeline.apply("a", ReadText.of("a.txt"));
+    PCollection<Row> b = pipeline.apply("b", ReadText.of("b.txt"));
+    Join only = Join.create().withOn("line").withType("anti");
+    Jobs.print(
+        PCollectionRowTuple.of("left", a, "right", b).apply("only a", only),
+        row -> row.getString(0));
+    Jobs.print(
+        PCollectionRowTuple.of("left", b, "right", a).apply("only b", only),
+        row -> row.getString(0));
   }
 
   private static void listed(Pipeline pipeline, String address) {

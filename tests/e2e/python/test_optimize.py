@@ -85,6 +85,15 @@ def test_what_a_stream_may_checkpoint_keeps_every_column(runner, end, is_pruned)
     assert (submitted != [packing(pipeline)]) == is_pruned
 
 
+@pytest.mark.parametrize("is_known", [True, False])
+def test_tables_are_looked_up_only_on_runners_that_get_the_optimizer(runner, is_known):
+    pipeline = runner.pipeline()
+    pipeline.runner = pipeline.runner if is_known else PipelineRunner()
+    {"left": numbers(pipeline), "right": numbers(pipeline)} | tiebeam.Join(on="n")
+    steps = pipeline.to_runner_api().components.transforms.values()
+    assert any("LookUp" in step.unique_name for step in steps) == is_known
+
+
 def test_a_refusal_leaves_the_pipeline_as_it_is(runner, service):
     class Older(tiebeam.RemoteService):
         def optimize(self, request):

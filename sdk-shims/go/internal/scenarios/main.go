@@ -45,6 +45,10 @@ func main() {
 		rerun(pipeline, flag.Arg(1))
 		return
 	}
+	if flag.Arg(0) == "crossed" {
+		crossed(pipeline)
+		return
+	}
 	scenarios[flag.Arg(0)](s, flag.Arg(1))
 	if *jobopts.Endpoint == "" {
 		fmt.Println("built")

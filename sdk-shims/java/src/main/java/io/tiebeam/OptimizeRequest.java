@@ -5,6 +5,7 @@ import org.apache.beam.model.expansion.v1.ExpansionApi.ExpansionRequest;
 import org.apache.beam.model.pipeline.v1.RunnerApi.Components;
 import org.apache.beam.model.pipeline.v1.RunnerApi.PTransform;
 import org.apache.beam.model.pipeline.v1.RunnerApi.WindowingStrategy;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 
 /** A whole pipeline, as one service may see it. Others' payloads hold code and secrets. */
 final class OptimizeRequest {
@@ -15,7 +16,12 @@ final class OptimizeRequest {
 
   static ExpansionRequest of(Components whole, Set<String> ownIds) {
     ExpansionRequest.Builder request = ExpansionRequest.newBuilder().setNamespace("optimize");
-    request.getTransformBuilder().setUniqueName("optimize").getSpecBuilder().setUrn(URN);
+    request
+        .getTransformBuilder()
+        .setUniqueName("optimize")
+        .getSpecBuilder()
+        .setUrn(URN)
+        .setPayload(ByteString.copyFromUtf8("add_inputs"));
     Components.Builder sent = request.getComponentsBuilder();
     sent.putAllPcollections(whole.getPcollectionsMap());
     for (var entry : whole.getTransformsMap().entrySet()) {

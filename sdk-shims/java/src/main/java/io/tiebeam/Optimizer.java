@@ -11,7 +11,6 @@ import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.logging.Logger;
 import org.apache.beam.model.pipeline.v1.RunnerApi.Components;
-import org.apache.beam.model.pipeline.v1.RunnerApi.FunctionSpec;
 import org.apache.beam.model.pipeline.v1.RunnerApi.PTransform;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.runners.TransformHierarchy.Node;
@@ -28,7 +27,7 @@ final class Optimizer {
 
   private final Pipeline pipeline;
   private final List<ServedStep> steps = new ArrayList<>();
-  private final Map<String, FunctionSpec> newSpecs = new HashMap<>();
+  private final Map<String, PTransform> optimized = new HashMap<>();
   private Set<List<Object>> readsWhenPlanned = Set.of();
   private SdkComponents runnersGraph;
 
@@ -55,7 +54,7 @@ final class Optimizer {
     if (caller != steps.get(0)) {
       return;
     }
-    newSpecs.clear();
+    optimized.clear();
     Map<Service, Set<String>> idsByService = new HashMap<>();
     for (ServedStep step : steps) {
       idsByService.computeIfAbsent(step.service, key -> new HashSet<>()).addAll(step.transformIds);
@@ -63,12 +62,9 @@ final class Optimizer {
     try {
       Components whole = PipelineTranslation.toProto(pipeline).getComponents();
       idsByService.forEach(
-          (service, ids) ->
-              service
-                  .optimize(OptimizeRequest.of(whole, ids))
-                  .forEach((id, changed) -> newSpecs.put(id, changed.getSpec())));
+          (service, ids) -> optimized.putAll(service.optimize(OptimizeRequest.of(whole, ids))));
     } catch (RuntimeException e) {
-      newSpecs.clear();
+      optimized.clear();
       Logger.getLogger("io.tiebeam").info("The pipeline runs unoptimised: " + e.getMessage());
     }
     readsWhenPlanned = reads();
@@ -77,10 +73,10 @@ final class Optimizer {
 
   /** Changes a step's leaves, if this is the first graph to be made since {@link #prepareRun}. */
   void patch(ServedStep step, SdkComponents graph) {
-    if (runnersGraph == null && !newSpecs.isEmpty()) {
+    if (runnersGraph == null && !optimized.isEmpty()) {
       runnersGraph = graph;
       if (!readsWhenPlanned.containsAll(reads())) {
-        newSpecs.clear();
+        optimized.clear();
       }
     }
     if (graph != runnersGraph) {
@@ -89,8 +85,12 @@ final class Optimizer {
     Map<String, PTransform> translated = graph.toComponents().getTransformsMap();
     Components.Builder changes = Components.newBuilder();
     for (String id : step.transformIds) {
-      if (newSpecs.containsKey(id)) {
-        changes.putTransforms(id, translated.get(id).toBuilder().setSpec(newSpecs.get(id)).build());
+      if (optimized.containsKey(id)) {
+        PTransform old = translated.get(id);
+        // It may gain a side input. Its other inputs keep the ids that they have in this graph.
+        PTransform.Builder changed = old.toBuilder().setSpec(optimized.get(id).getSpec());
+        changed.putAllInputs(optimized.get(id).getInputsMap()).putAllInputs(old.getInputsMap());
+        changes.putTransforms(id, changed.build());
       }
     }
     graph.mergeFrom(changes.build(), List.of());
