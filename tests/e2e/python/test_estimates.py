@@ -19,6 +19,7 @@ class Recorder(tiebeam.RemoteService):
         self.asked = {
             key.removeprefix("tiebeam:estimate:"): tuple(map(int, value.split()))
             for key, value in request.transform.annotations.items()
+            if key.startswith("tiebeam:estimate:")
         }
         response = super().Expand(request)
         if self.answer is not None:
