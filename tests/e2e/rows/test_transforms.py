@@ -190,7 +190,7 @@ def test_windows_of_an_endless_sequence_close(runner, tmp_path):
         pipeline
         | tiebeam.GenerateSequence(rate=50)
         | beam.WindowInto(window.FixedWindows(1))
-        | tiebeam.Aggregate(fields=["min(value) AS first", "count(*) AS n"])
+        | tiebeam.Aggregate(fields=["min(value) AS first", "count(DISTINCT value) AS n"])
         | beam.Map(save)
     )
 
