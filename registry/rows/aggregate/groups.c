@@ -162,22 +162,22 @@ prefetch(const tb_groups *groups, tb_selection selection, const uint64_t *hashes
     TB_FOR_SELECTED (row, selection)
         __builtin_prefetch(&groups->slots[hashes[row] & mask]);
 
-    const tb_value *likely[TB_BATCH_ROWS];
+    uint32_t likely[TB_BATCH_ROWS] = {0};
     size_t count = 0;
     TB_FOR_SELECTED (row, selection) {
         uint32_t at = hashes[row] & mask;
         uint32_t tag = (uint32_t)(hashes[row] >> 32);
         struct tb_group_slot slot = groups->slots[(at + (groups->slots[at].tag != tag)) & mask];
-        likely[count] = tb_group_cells(groups, slot.successor - !!slot.successor);
+        likely[count] = slot.successor - 1;
         count += slot.tag == tag && slot.successor;
     }
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(likely[i]);
-        __builtin_prefetch(likely[i] + groups->width - 1);
+        __builtin_prefetch(tb_group_cells(groups, likely[i]));
+        __builtin_prefetch(tb_group_cells(groups, likely[i] + 1) - 1);
     }
     for (uint32_t key = 0; key < groups->key_count; key++)
         for (size_t i = 0; tb_held_as_bytes(groups->keys[key].type.kind) && i < count; i++)
-            __builtin_prefetch(likely[i][key].data);
+            __builtin_prefetch(tb_group_cells(groups, likely[i])[key].data);
 }
 
 static tb_status find_each(tb_groups *groups, const tb_vector *keys, tb_selection selection,

@@ -61,15 +61,16 @@ static bool is_numeric(tb_kind kind)
     return kind >= TB_TINYINT && kind <= TB_DECIMAL;
 }
 
-/* Blames the input `later`, and the first before it with which it has no common type. */
-static tb_status refuse_types(unifier *u, input_types types, size_t later, tb_error *err)
+/* Blames the input `later`, and one from `first` on with which it has no common type. */
+static tb_status refuse_types(unifier *u, input_types types, size_t first, size_t later,
+                              tb_error *err)
 {
     tb_graph *graph = u->graph;
-    size_t earlier = 0;
+    size_t earlier = first;
     tb_type unused;
-    while (earlier + 1 < later &&
-           (!types[earlier] || tb_widen(types[earlier], types[later], &unused)))
-        earlier++;
+    for (size_t i = later; i-- > first;)
+        if (types[i] && !tb_widen(types[i], types[later], &unused))
+            earlier = i;
     tb_type a = tb_nullable(*types[earlier]), b = tb_nullable(*types[later]);
     return tb_error_set(
         err, TB_INVALID,
@@ -210,7 +211,7 @@ static tb_status unify(unifier *u, input_types types, tb_type *out, tb_error *er
         nullable |= types[i]->nullable;
         all_agree &= tb_same_type(u->graph->host, &model, &type);
         if (!tb_widen(&widest, &type, &widest))
-            return refuse_types(u, types, i, err);
+            return refuse_types(u, types, first, i, err);
     }
 
     *out = all_agree || tb_kind_is_nested(model.kind) ? model : widest;

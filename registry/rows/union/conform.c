@@ -59,7 +59,9 @@ static tb_status setup(void *self, tb_context *ctx, tb_error *err)
 {
     conversion *row = self;
     *row = (conversion){.name = "", .from = ctx->input_type, .to = &ctx->output_types[0]};
-    TB_TRY(plan(ctx->host, row, err));
+    if (row->from->kind != TB_ROW || row->to->kind != TB_ROW)
+        return tb_error_set(err, TB_INVALID, "the step's types are damaged");
+    TB_TRY(plan_parts(ctx->host, row, err));
     for (uint32_t i = 0; i < row->to->field_count; i++) {
         conversion *field = &row->parts[i];
         if (field->source == NO_SOURCE || tb_field_is_read(ctx, 0, i))
