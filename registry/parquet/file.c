@@ -5,6 +5,10 @@
 #include "parquet/arrow_loader.h"
 #include "parquet/column.h"
 
+enum {
+    MAX_CONVERTED_BYTES = 32 << 20
+};
+
 struct tb_parquet_file {
     const tb_arrow_parquet_reader *arrow;
     void *reader;
@@ -321,6 +325,20 @@ tb_status tb_parquet_read(tb_parquet_file *file, tb_value *rows, uint32_t width,
     return status;
 }
 
+/* A dictionary's text is copied for each row of a column, whereas rows only point to it. */
+static tb_status check_room(const tb_builder *builder, const tb_value *values, size_t count,
+                            tb_error *err)
+{
+    if (builder->type->kind != TB_STRING && builder->type->kind != TB_BYTES)
+        return TB_OK;
+    size_t bytes = tb_builder_bytes(builder);
+    for (size_t i = 0; i < count; i++)
+        bytes += values[i].is_null ? 0 : values[i].size;
+    return bytes <= MAX_CONVERTED_BYTES
+               ? TB_OK
+               : tb_error_set(err, TB_INVALID, "the batch is too large to be columns");
+}
+
 /* Through values, so that the checks and conversions are those of tb_parquet_read. */
 static tb_status convert_column(tb_parquet_file *file, uint32_t field, tb_builder *builder,
                                 tb_error *err)
@@ -338,6 +356,7 @@ static tb_status convert_column(tb_parquet_file *file, uint32_t field, tb_builde
             &file->values};
         tb_arena_reset(&file->values);
         TB_TRY(tb_column_convert(column, run, err));
+        TB_TRY(check_room(builder, values, run.count, err));
         TB_TRY(tb_builder_add_values(builder, values, 1, run.count, err));
     }
     return tb_builder_seal(builder, err);

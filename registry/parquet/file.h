@@ -68,7 +68,7 @@ TB_MUST_CHECK tb_status tb_parquet_read(tb_parquet_file *file, tb_value *rows, u
 
 /* Reads the group's next rows as columns: `*arrays` has `width` places, and one at each slot. They
  * are valid until the next call. `*count` is 0 at the group's end, and when the next rows are for
- * tb_parquet_read: they have nested fields, or a value that its type cannot hold. */
+ * tb_parquet_read: they have nested fields, much text, or a value that its type cannot hold. */
 TB_MUST_CHECK tb_status tb_parquet_read_columns(tb_parquet_file *file, uint32_t width,
                                                 const tb_arrow_array *const **arrays, size_t *count,
                                                 tb_error *err);

@@ -119,6 +119,35 @@ def test_a_bad_value_is_set_aside_and_never_copied(runner, call, tmp_path, value
     assert pq.read_table(tmp_path / "out").num_rows == 2
 
 
+def test_long_text_in_a_dictionary_is_not_spelt_out_for_a_whole_batch(runner, call, tmp_path):
+    codes = pa.array([0] * 4000 + [None] * 20_000, pa.int32())
+    text = pa.DictionaryArray.from_arrays(codes, ["x" * 10_000])
+    pq.write_table(pa.table({"text": text}), tmp_path / "a.parquet")
+    read = call("read_parquet", path=str(tmp_path / "a.parquet"))
+    as_columns = copy(runner, call, read, call("write_parquet", path=f"{tmp_path}/out/"))
+    assert 0 < as_columns <= 20_000
+    copied = pq.read_table(tmp_path / "out", read_dictionary=["text"])["text"]
+    assert (len(copied), copied.null_count) == (24_000, 20_000)
+    assert copied[3999].as_py() == "x" * 10_000
+
+
+def test_columns_and_rows_meet_in_a_union(runner, call, table, tmp_path):
+    narrow = pa.table({"word": ["w"], "id": pa.array([COUNT], pa.int32())})
+    pq.write_table(table, tmp_path / "a.parquet")
+    pq.write_table(narrow, tmp_path / "b.parquet")
+
+    def build(p):
+        reads = [p | n >> call("read_parquet", path=f"{tmp_path}/{n}.parquet") for n in "ab"]
+        rows = reads | call("union")
+        rows | call("write_parquet", path=f"{tmp_path}/parquet/")
+        rows | call("write_delta", path=str(tmp_path / "delta"))
+
+    runner.run(build)
+    both = by_id(pa.concat_tables([table, narrow], promote_options="permissive"))
+    assert by_id(pq.read_table(tmp_path / "parquet")) == both
+    assert table_by_id(tmp_path / "delta") == both
+
+
 def statistics(path):
     adds = delta.actions(path, delta.latest(path), "add")
     return sorted((json.dumps(add["partitionValues"]), add["stats"]) for add in adds)
