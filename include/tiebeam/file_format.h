@@ -143,8 +143,8 @@ typedef struct tb_file_format {
 
     /* Optional, for a format that keeps counts, in place of TB_FORMAT_SAMPLED: at expansion, the
      * size of the fields that have slots, in the whole of `read->input`. It may fill `rows`, but
-     * calls none of the read's functions. A failure only means that there is no estimate.
-     * Since 1.1. */
+     * calls none of the read's functions. Any failure but TB_NOMEM only means that there is no
+     * estimate. Since 1.1. */
     tb_status (*estimate)(tb_read *read, tb_estimate *out, tb_error *err);
     /* Optional: as `write`, for rows that come as the array of a tb_columns. Since 1.1. */
     tb_status (*write_columns)(void *writer, tb_write *write, const struct ArrowArray *rows,

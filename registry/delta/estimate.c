@@ -1,6 +1,7 @@
 #include "delta/estimate.h"
 
 #include "delta/partition.h"
+#include "delta/stats_bounds.h"
 #include "files/stream/input.h"
 #include "parquet/estimate.h"
 
@@ -39,8 +40,8 @@ static tb_status add_file(tb_delta_query *query, const json_t *add, tb_arena *ar
     TB_TRY(tb_delta_file_may_match(query, add, arena, &may_match, err));
     if (!may_match)
         return TB_OK;
-    const char *text = tb_json_text(add, "stats");
-    json_auto_t *stats = text ? json_loads(text, JSON_ALLOW_NUL, NULL) : NULL;
+    json_auto_t *stats = NULL;
+    TB_TRY(tb_delta_stats_parse(add, &stats, err));
     int64_t rows = tb_json_integer(stats, "numRecords"), size = tb_json_integer(add, "size");
     int64_t deleted = tb_json_integer(json_object_get(add, "deletionVector"), "cardinality");
     if (size <= 0)

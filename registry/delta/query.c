@@ -141,9 +141,8 @@ tb_status tb_delta_file_may_match(tb_delta_query *query, const json_t *add, tb_a
     if (!(*out = partition_may_match(query, query->table_filter, tb_nested(values, count))))
         return TB_OK;
 
-    /* Statistics are a hint: without ones that parse, the file is read. */
-    const char *text = tb_json_text(add, "stats");
-    json_auto_t *stats = text ? json_loads(text, JSON_ALLOW_NUL, NULL) : NULL;
+    json_auto_t *stats = NULL;
+    TB_TRY(tb_delta_stats_parse(add, &stats, err));
     for (uint32_t i = 0; i < count; i++)
         if (query->is_filtered[i] && !schema->is_partition[i])
             query->bounds[i] = tb_delta_stats_bounds(stats, &schema->physical.fields[i], arena);

@@ -190,6 +190,18 @@ static tb_status plan(void *self, tb_context *ctx, tb_value impulse, tb_error *e
 static const tb_dofn plan_dofn = {sizeof(tb_dofn), "plan",          sizeof(planner),
                                   plan_setup,      .process = plan, .teardown = planner_deinit};
 
+/* A size that cannot be told is no fault, but a lack of memory is. */
+static tb_status set_estimate(planner *self, tb_graph *graph, const tb_collection *rows,
+                              tb_error *err)
+{
+    tb_estimate estimate;
+    tb_status status = tb_delta_estimate(&self->step.table, &self->query, self->step.snapshot.files,
+                                         &estimate, err);
+    if (status == TB_OK)
+        tb_set_estimate(graph, rows, estimate);
+    return status == TB_NOMEM ? status : TB_OK;
+}
+
 static tb_status build(planner *self, tb_graph *graph, tb_error *err)
 {
     tb_type task_type;
@@ -215,10 +227,8 @@ static tb_status build(planner *self, tb_graph *graph, tb_error *err)
         tb_delta_remember_read(self->identity);
     const tb_collection *rows = tb_par_do(graph, "Read", tb_reshuffle(graph, "Spread", tasks),
                                           &(tb_par_do_spec){&tb_delta_read_dofn, output, saved});
-    tb_estimate estimate;
-    if (has_files && tb_delta_estimate(&self->step.table, &self->query, self->step.snapshot.files,
-                                       &estimate, err) == TB_OK)
-        tb_set_estimate(graph, rows, estimate);
+    if (has_files)
+        TB_TRY(set_estimate(self, graph, rows, err));
     tb_set_output(graph, "output", rows);
     return TB_OK;
 }

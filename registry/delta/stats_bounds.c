@@ -80,3 +80,12 @@ tb_bounds tb_delta_stats_bounds(const json_t *stats, const tb_field *field, tb_a
     }
     return bounds;
 }
+
+tb_status tb_delta_stats_parse(const json_t *add, json_t **out, tb_error *err)
+{
+    const json_t *text = json_object_get(add, "stats");
+    *out = NULL;
+    bool lacks_memory =
+        json_is_string(text) && tb_json_parse(tb_json_bytes(text), out, err) == TB_NOMEM;
+    return lacks_memory ? TB_NOMEM : TB_OK;
+}

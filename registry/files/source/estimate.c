@@ -109,7 +109,8 @@ static tb_status read_sample(sampler *self, size *out, tb_error *err)
     free(reader);
 
     int64_t whole = 0;
-    TB_TRY(self->end ? tb_input_estimate_size(self->content, &whole, err) : status);
+    bool was_cut_short = self->end && status != TB_NOMEM;
+    TB_TRY(was_cut_short ? tb_input_estimate_size(self->content, &whole, err) : status);
     double scale = self->end ? (double)whole / (double)self->end : 1;
     *out = (size){scale * (double)self->seen.rows, scale * (double)self->seen.bytes};
     return TB_OK;
@@ -218,16 +219,18 @@ static tb_status estimate(sampler *self, tb_source_files *files, const tb_source
     return measure_all(self, &files->found.files, out, err);
 }
 
-bool tb_source_estimate(tb_source_files *files, const tb_source_options *options,
-                        const tb_source_spec *spec, const tb_type *output, tb_estimate *out)
+tb_status tb_source_estimate(tb_graph *graph, tb_source_files *files, const tb_source_spec *spec,
+                             const tb_type *output, const tb_collection *rows, tb_error *err)
 {
     sampler self = {.output = output, .storage = &files->storage};
     size total = {0};
-    tb_error err;
-    tb_status status = estimate(&self, files, options, spec, &total, &err);
+    tb_status status = estimate(&self, files, graph->options, spec, &total, err);
     tb_binding_deinit(&self.binding);
-    if (status != TB_OK)
-        tb_log(files->storage.host, TB_LOG_DEBUG, "no estimate of the size: %s", err.message);
-    *out = tb_estimate_of(total.rows, total.bytes);
-    return status == TB_OK;
+    if (status == TB_NOMEM)
+        return status;
+    if (status == TB_OK)
+        tb_set_estimate(graph, rows, tb_estimate_of(total.rows, total.bytes));
+    else
+        tb_log(graph->host, TB_LOG_DEBUG, "no estimate of the size: %s", err->message);
+    return TB_OK;
 }

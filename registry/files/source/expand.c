@@ -248,10 +248,8 @@ static tb_status expand_over(tb_graph *graph, const char *format_name, const cha
         const tb_collection *rows = build(graph, read_type, tb_buffer_bytes(&params));
         if (options->filter)
             status = apply_filter(graph, &spec.type, &output_type, &arena, &rows, err);
-        tb_estimate estimate;
-        if (status == TB_OK && !graph->inputs[0] &&
-            tb_source_estimate(files, options, &spec, &output_type, &estimate))
-            tb_set_estimate(graph, rows, estimate);
+        if (status == TB_OK && !graph->inputs[0])
+            status = tb_source_estimate(graph, files, &spec, &output_type, rows, err);
         tb_set_output(graph, "output", rows);
     }
     tb_buffer_deinit(&params);

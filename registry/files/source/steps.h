@@ -53,10 +53,11 @@ TB_MUST_CHECK tb_status tb_source_declare(tb_host *host, const tb_source_options
                                           const tb_file_format *format, tb_source_spec *spec,
                                           tb_error *err);
 
-/* The size of the columns of `output` in all the files, which it lists if `schema` made that
- * needless so far. False if it cannot be told quickly. */
-bool tb_source_estimate(tb_source_files *files, const tb_source_options *options,
-                        const tb_source_spec *spec, const tb_type *output, tb_estimate *out);
+/* Gives `rows` the size of the columns of `output` in all the files, if that can be told quickly.
+ * It lists them if `schema` made that needless so far. Fails only when memory runs out. */
+TB_MUST_CHECK tb_status tb_source_estimate(tb_graph *graph, tb_source_files *files,
+                                           const tb_source_spec *spec, const tb_type *output,
+                                           const tb_collection *rows, tb_error *err);
 
 /* The names of one file's columns, as a row in the host's memory. */
 TB_MUST_CHECK tb_status tb_source_file_columns(tb_host *host, const tb_source_options *options,
