@@ -6,7 +6,7 @@ They decide only speed. One that is too low is worse than none.
 import contextlib
 import logging
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -80,14 +80,14 @@ def _keeps_rows(transform: Any) -> bool:
     return type(transform) in (beam.Flatten, beam.Reshuffle) or _maker(transform) == "Filter"
 
 
-def _producers(pcollection: Any) -> Iterator[Any]:
+def _producers(pcollection: Any) -> list[Any]:
     """The step that makes it, and the composites that return it, outermost first."""
     steps: list[Any] = []
     step = pcollection.producer
     while step and any(output is pcollection for output in step.outputs.values()):
         steps.append(step)
         step = step.parent
-    return reversed(steps)
+    return steps[::-1]
 
 
 def _work_out(pcollection: Any) -> Estimate | None:
