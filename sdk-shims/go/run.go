@@ -2,6 +2,7 @@ package tiebeam
 
 import (
 	"context"
+	"flag"
 	"maps"
 	"time"
 
@@ -28,25 +29,46 @@ type transformsByID = map[string]*pipepb.PTransform
 // A pipeline that is run in any other way gives the same result, but may shuffle more.
 func Run(ctx context.Context, p *beam.Pipeline, runner Runner) (beam.PipelineResult, error) {
 	// The pipeline may gain consumers afterwards, so the changes last only for this run.
-	originals := map[*pipepb.PTransform]*pipepb.FunctionSpec{}
+	originals := map[*pipepb.PTransform]*pipepb.PTransform{}
 	defer func() {
-		for transform, spec := range originals {
-			transform.Spec = spec
+		for transform, was := range originals {
+			transform.Spec, transform.Inputs = was.Spec, was.Inputs
+			transform.EnvironmentId = was.EnvironmentId
 		}
 	}()
-	specs, err := optimizedSpecs(ctx, p)
+	changes, err := optimize(ctx, p)
 	if err != nil {
 		log.Infof(ctx, "The pipeline runs unoptimised: %v", err)
 	}
-	for transform, spec := range specs {
-		originals[transform], transform.Spec = transform.Spec, spec
+	for transform, wanted := range changes {
+		originals[transform] = &pipepb.PTransform{
+			Spec: transform.Spec, Inputs: transform.Inputs, EnvironmentId: transform.EnvironmentId,
+		}
+		// Side inputs may come and go. Beam has yet to rename the inputs that stay.
+		for tag, id := range transform.Inputs {
+			if _, stays := wanted.Inputs[tag]; stays {
+				wanted.Inputs[tag] = id
+			}
+		}
+		transform.Spec, transform.Inputs = wanted.Spec, wanted.Inputs
+		transform.EnvironmentId = wanted.EnvironmentId
 	}
 	return runner(ctx, p)
 }
 
-func optimizedSpecs(
+// optimizeMode vouches that the runner fuses any chain of our steps, unless it is Dataflow, which
+// alone has a staging location.
+func optimizeMode() []byte {
+	if staging := flag.Lookup("staging_location"); staging != nil && staging.Value.String() != "" {
+		return []byte("add_inputs")
+	}
+	return []byte("rewire")
+}
+
+// optimize gives what each transform should become, if it should change.
+func optimize(
 	ctx context.Context, p *beam.Pipeline,
-) (map[*pipepb.PTransform]*pipepb.FunctionSpec, error) {
+) (map[*pipepb.PTransform]*pipepb.PTransform, error) {
 	edges, _, err := p.Build()
 	if err != nil {
 		return nil, err
@@ -61,7 +83,7 @@ func optimizedSpecs(
 	}
 	ctx, cancel := context.WithTimeout(ctx, optimizeTimeout)
 	defer cancel()
-	specs := map[*pipepb.PTransform]*pipepb.FunctionSpec{}
+	changes := map[*pipepb.PTransform]*pipepb.PTransform{}
 	for service, own := range served {
 		client := jobpb.NewExpansionServiceClient(service.channel)
 		response, err := client.Expand(ctx, optimizeRequest(whole.Components, own))
@@ -75,10 +97,10 @@ func optimizedSpecs(
 			if own[id] == nil {
 				return nil, errorf("the service changed %s, which is not its own", id)
 			}
-			specs[own[id]] = changed.Spec
+			changes[own[id]] = changed
 		}
 	}
-	return specs, nil
+	return changes, nil
 }
 
 func transformsByService(edges []*graph.MultiEdge) map[*connection]transformsByID {
@@ -124,7 +146,8 @@ func optimizeRequest(whole *pipepb.Components, own transformsByID) *jobpb.Expans
 	return &jobpb.ExpansionRequest{
 		Namespace: "optimize",
 		Transform: &pipepb.PTransform{
-			UniqueName: "optimize", Spec: &pipepb.FunctionSpec{Urn: optimizeURN},
+			UniqueName: "optimize",
+			Spec:       &pipepb.FunctionSpec{Urn: optimizeURN, Payload: optimizeMode()},
 		},
 		Components: &pipepb.Components{
 			Transforms:          sent,

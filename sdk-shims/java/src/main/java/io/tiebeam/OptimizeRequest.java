@@ -14,14 +14,14 @@ final class OptimizeRequest {
 
   private OptimizeRequest() {}
 
-  static ExpansionRequest of(Components whole, Set<String> ownIds) {
+  static ExpansionRequest of(Components whole, Set<String> ownIds, boolean runnerFuses) {
     ExpansionRequest.Builder request = ExpansionRequest.newBuilder().setNamespace("optimize");
     request
         .getTransformBuilder()
         .setUniqueName("optimize")
         .getSpecBuilder()
         .setUrn(URN)
-        .setPayload(ByteString.copyFromUtf8("add_inputs"));
+        .setPayload(ByteString.copyFromUtf8(runnerFuses ? "rewire" : "add_inputs"));
     Components.Builder sent = request.getComponentsBuilder();
     sent.putAllPcollections(whole.getPcollectionsMap());
     for (var entry : whole.getTransformsMap().entrySet()) {

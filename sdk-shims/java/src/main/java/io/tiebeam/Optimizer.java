@@ -13,6 +13,7 @@ import java.util.logging.Logger;
 import org.apache.beam.model.pipeline.v1.RunnerApi.Components;
 import org.apache.beam.model.pipeline.v1.RunnerApi.PTransform;
 import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.runners.TransformHierarchy.Node;
 import org.apache.beam.sdk.util.construction.PipelineTranslation;
 import org.apache.beam.sdk.util.construction.SdkComponents;
@@ -24,6 +25,9 @@ import org.apache.beam.sdk.util.construction.SdkComponents;
 final class Optimizer {
   // The steps, which the pipeline holds, keep each of these alive.
   private static final Map<Pipeline, WeakReference<Optimizer>> BY_PIPELINE = new WeakHashMap<>();
+  // These fuse any chain of our steps.
+  private static final Set<String> FUSING_RUNNERS =
+      Set.of("PortableRunner", "PrismRunner", "FlinkRunner", "SparkRunner");
 
   private final Pipeline pipeline;
   private final List<ServedStep> steps = new ArrayList<>();
@@ -50,7 +54,7 @@ final class Optimizer {
   }
 
   /** Every step calls this once a run, and the first speaks for all. */
-  void prepareRun(ServedStep caller) {
+  void prepareRun(ServedStep caller, PipelineOptions options) {
     if (caller != steps.get(0)) {
       return;
     }
@@ -61,8 +65,10 @@ final class Optimizer {
     }
     try {
       Components whole = PipelineTranslation.toProto(pipeline).getComponents();
+      boolean fuses = FUSING_RUNNERS.contains(options.getRunner().getSimpleName());
       idsByService.forEach(
-          (service, ids) -> optimized.putAll(service.optimize(OptimizeRequest.of(whole, ids))));
+          (service, ids) ->
+              optimized.putAll(service.optimize(OptimizeRequest.of(whole, ids, fuses))));
     } catch (RuntimeException e) {
       optimized.clear();
       Logger.getLogger("io.tiebeam").info("The pipeline runs unoptimised: " + e.getMessage());
@@ -86,14 +92,19 @@ final class Optimizer {
     Components.Builder changes = Components.newBuilder();
     for (String id : step.transformIds) {
       if (optimized.containsKey(id)) {
-        PTransform old = translated.get(id);
-        // It may gain a side input. Its other inputs keep the ids that they have in this graph.
-        PTransform.Builder changed = old.toBuilder().setSpec(optimized.get(id).getSpec());
-        changed.putAllInputs(optimized.get(id).getInputsMap()).putAllInputs(old.getInputsMap());
-        changes.putTransforms(id, changed.build());
+        changes.putTransforms(id, changed(translated.get(id), optimized.get(id)));
       }
     }
     graph.mergeFrom(changes.build(), List.of());
+  }
+
+  /** Side inputs may come and go. The inputs that stay keep the ids that this graph gave them. */
+  private static PTransform changed(PTransform old, PTransform wanted) {
+    PTransform.Builder changed = old.toBuilder().clearInputs();
+    wanted
+        .getInputsMap()
+        .forEach((tag, id) -> changed.putInputs(tag, old.getInputsOrDefault(tag, id)));
+    return changed.setSpec(wanted.getSpec()).setEnvironmentId(wanted.getEnvironmentId()).build();
   }
 
   /**

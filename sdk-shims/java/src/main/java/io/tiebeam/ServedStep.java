@@ -43,7 +43,7 @@ final class ServedStep extends PTransform<PInput, PCollectionTuple> {
   @Override
   public void validate(PipelineOptions options) {
     if (optimizer != null) { // Null if the program went on after a refusal.
-      optimizer.prepareRun(this);
+      optimizer.prepareRun(this, options);
     }
   }
 
