@@ -133,6 +133,7 @@ func (c *call) mainTagIn(response *jobpb.ExpansionResponse) string {
 
 func (c *call) answer(p *xlangx.HandlerParams, e expander) (*jobpb.ExpansionResponse, error) {
 	request := p.Req
+	mendRenamedIDs(request)
 	expansions.count++
 	request.Transform.UniqueName = fmt.Sprintf("%s#%d", e.name, expansions.count)
 	expansions.services[request.Namespace] = e.service
