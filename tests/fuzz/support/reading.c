@@ -117,6 +117,10 @@ void read_files(const char *transform, tb_bytes input, bool compares_splits, tb_
 {
     tb_setting settings[MOST_SETTINGS];
     parse_options(input, "/data", arena, settings);
+    /* A filter is another transform, which the rig cannot apply. */
+    for (const tb_setting *setting = settings; setting->name; setting++)
+        if (strcmp(setting->name, "filter") == 0)
+            return;
     test_rig rig;
     tb_error err;
     if (rig_expand(&rig, transform, settings, NULL, NULL, &err) == TB_OK) {
