@@ -123,7 +123,7 @@ static size_t room_in_group(const tb_parquet_writer *writer)
 static size_t next_run(const tb_parquet_writer *writer, size_t wanted)
 {
     size_t held = (size_t)writer->rows->array.length;
-    return at_most(at_most(wanted, room_in_group(writer)), held / 4 + 1);
+    return at_most(at_most(wanted, room_in_group(writer)), at_most(held / 4 + 1, RUN_ROWS));
 }
 
 static tb_status send_if_full(tb_parquet_writer *writer, tb_error *err)
@@ -137,7 +137,7 @@ tb_status tb_parquet_write(tb_parquet_writer *writer, const tb_value *rows, size
                            tb_error *err)
 {
     for (size_t taken; count > 0; rows += taken, count -= taken) {
-        taken = next_run(writer, at_most(count, RUN_ROWS));
+        taken = next_run(writer, count);
         TB_TRY(tb_builder_add_rows(writer->rows, rows, taken, err));
         TB_TRY(send_if_full(writer, err));
     }
@@ -149,7 +149,7 @@ tb_status tb_parquet_write_columns(tb_parquet_writer *writer, const tb_arrow_arr
                                    tb_error *err)
 {
     for (size_t start = 0, taken; start < (size_t)rows->length; start += taken) {
-        taken = next_run(writer, at_most((size_t)rows->length - start, TB_BATCH_ROWS));
+        taken = next_run(writer, (size_t)rows->length - start);
         tb_arrow_array run = tb_array_slice(rows, start, taken);
         TB_TRY(tb_builder_add_batch(writer->rows, &run, err));
         TB_TRY(send_if_full(writer, err));
