@@ -36,7 +36,7 @@ TB_MUST_CHECK tb_status tb_statistics_init(tb_statistics *sums, tb_host *host, u
 void tb_statistics_clear(tb_statistics *sums);
 
 /* A tb_block_visitor. */
-tb_status tb_statistics_add(void *sums, const tb_value *rows, size_t count, tb_error *err);
+tb_status tb_statistics_add(void *self, const tb_value *rows, size_t count, tb_error *err);
 
 /* Shares out the rows of TB_EVERY_BUCKET, once all have been added. */
 void tb_statistics_finish(tb_statistics *sums);

@@ -1,1 +1,1 @@
-tiebeam_library(join PRIVATE tb_exchange tb_common)
+tiebeam_library(join PRIVATE tb_exchange tb_columns tb_common)

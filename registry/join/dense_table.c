@@ -59,9 +59,6 @@ void tb_dense_table_find(const tb_dense_table *dense, const tb_value *rows, size
     const tb_dense_table table = *dense;
     for (size_t i = 0; i < count; i++) {
         const tb_value *key = &rows[i].items[key_field];
-        uint64_t offset = key->is_null ? UINT64_MAX : (uint64_t)key->i64 - table.least_key;
-        bool is_found = offset < table.key_count && (!table.has_key || table.has_key[offset]);
-        partners[i] = is_found ? table.values + offset * table.width : NULL;
-        __builtin_prefetch(partners[i]);
+        partners[i] = key->is_null ? NULL : tb_dense_table_get(&table, key->i64);
     }
 }

@@ -19,6 +19,16 @@ typedef struct tb_dense_table {
 void tb_dense_table_fill(tb_dense_table *dense, const tb_key_table *table);
 void tb_dense_table_deinit(tb_dense_table *dense);
 
+/* The values of a key's row, which start to load; or NULL. */
+static inline const tb_value *tb_dense_table_get(const tb_dense_table *dense, int64_t key)
+{
+    uint64_t offset = (uint64_t)key - dense->least_key;
+    if (offset >= dense->key_count || (dense->has_key && !dense->has_key[offset]))
+        return NULL;
+    __builtin_prefetch(dense->values + offset * dense->width);
+    return dense->values + offset * dense->width;
+}
+
 /* Gives the values of each row's partner, or NULL. */
 void tb_dense_table_find(const tb_dense_table *dense, const tb_value *rows, size_t count,
                          uint32_t key_field, const tb_value **partners);

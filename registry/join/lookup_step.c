@@ -1,5 +1,7 @@
 /* The steps that look each row up in a broadcast table. They fuse with the steps on either side. */
+#include "columns/to_rows.h"
 #include "common/planned.h"
+#include "join/column_lookup.h"
 #include "join/steps.h"
 
 enum {
@@ -14,6 +16,7 @@ typedef struct place {
 typedef struct lookup_step {
     tb_join_step base; /* Its side is the one that is looked up. */
     bool is_pinned;
+    tb_column_lookup *columns;
 
     /* The rest is for rows that keep their times. */
     /* Of the rows sent since the last drain. A table that has spilled is read whole at each drain,
@@ -91,12 +94,48 @@ static tb_status table_batch(void *self, tb_context *ctx, const tb_batch *batch,
     return TB_OK;
 }
 
+static tb_status send_rows(void *task, const tb_value *rows, size_t count, tb_error *err)
+{
+    return tb_join_task_send_rows(task, rows, count, err);
+}
+
+/* Goes over to rows, for good, at the first columns that cannot be passed on whole. */
+static tb_status table_columns(void *self, tb_context *ctx, const tb_columns *columns,
+                               tb_error *err)
+{
+    lookup_step *step = self;
+    tb_join_task *task = step->base.task;
+    TB_TRY(pin_table(step, err));
+    if (!step->columns && !tb_join_task_defers(task))
+        TB_TRY(tb_column_lookup_new(ctx->host, tb_join_task_matcher(task), &step->columns, err));
+
+    tb_window window = tb_global_window();
+    size_t done = 0, length = (size_t)columns->array->length;
+    for (size_t count; step->columns && done < length; done += count) {
+        count = tb_next_batch_size(done, length);
+        tb_arrow_array slice = tb_array_slice(columns->array, done, count);
+        tb_columns joined = {tb_column_lookup_run(step->columns, &slice), NULL, window.end_ms - 1,
+                             window, tb_no_pane()};
+        if (!joined.array)
+            break;
+        tb_join_task_count_rows(task, count);
+        TB_TRY(tb_emit_columns(ctx, 0, &joined, err));
+    }
+    if (done == length)
+        return TB_OK;
+    tb_decline_columns(ctx);
+    tb_arrow_array rest = tb_array_slice(columns->array, done, length - done);
+    return tb_batch_visit_rows(ctx->input_type, tb_join_task_columns(task, step->base.side), &rest,
+                               send_rows, task, err);
+}
+
 const tb_dofn tb_join_table_lookup_step = {
     .struct_size = sizeof(tb_dofn),
     .name = "look_up_table_rows",
     .self_size = sizeof(lookup_step),
     .setup = table_setup,
     .process_batch = table_batch,
+    .process_columns = table_columns,
     .finish_bundle = finish_bundle,
     .teardown = tb_join_step_deinit,
 };

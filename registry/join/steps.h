@@ -28,12 +28,12 @@ TB_MUST_CHECK tb_status tb_join_step_init(tb_join_step *step, tb_context *ctx, t
 TB_MUST_CHECK tb_status tb_join_step_make_task(tb_join_step *step, tb_join_sink sink,
                                                tb_error *err);
 /* The teardown of a DoFn that begins with a tb_join_step. */
-void tb_join_step_deinit(void *step);
+void tb_join_step_deinit(void *self);
 
 /* Empties the task, for tb_join_step_add. */
 TB_MUST_CHECK tb_status tb_join_step_reset(tb_join_step *step, tb_error *err);
 /* A tb_message_visitor that adds a block to the task. */
-tb_status tb_join_step_add(void *step, tb_message message, tb_error *err);
+tb_status tb_join_step_add(void *self, tb_message message, tb_error *err);
 
 /* Reports the task's usage as metrics. */
 void tb_join_step_report(tb_join_step *step);

@@ -357,6 +357,16 @@ tb_status tb_join_task_drain(tb_join_task *task, tb_error *err)
     return tb_spill_file_truncate(&task->spill, task->pinned_file_size, err);
 }
 
+const tb_matcher *tb_join_task_matcher(const tb_join_task *task)
+{
+    return &task->matcher;
+}
+
+void tb_join_task_count_rows(tb_join_task *task, size_t count)
+{
+    task->input_rows += count;
+}
+
 bool tb_join_task_defers(const tb_join_task *task)
 {
     return !task->pinned_fits;

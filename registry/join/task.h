@@ -30,6 +30,10 @@ TB_MUST_CHECK tb_status tb_join_task_send_rows(tb_join_task *task, const tb_valu
                                                size_t count, tb_error *err);
 TB_MUST_CHECK tb_status tb_join_task_drain(tb_join_task *task, tb_error *err);
 
+/* For a caller that looks rows up in a pinned side that fits, by itself, and counts them. */
+const tb_matcher *tb_join_task_matcher(const tb_join_task *task);
+void tb_join_task_count_rows(tb_join_task *task, size_t count);
+
 /* Whether the pinned side did not fit, so that rows sent past it wait for a drain. */
 bool tb_join_task_defers(const tb_join_task *task);
 

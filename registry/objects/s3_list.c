@@ -35,10 +35,13 @@ static tb_status fetch_page(lister *self, int most, tb_error *err)
     url->size = 0;
     tb_buffer_printf(url, "/");
     tb_percent_encode(self->session->bucket.name, "", url);
-    tb_buffer_printf(url, "?%s", self->token.size ? "continuation-token=" : "");
-    tb_percent_encode(tb_buffer_text(&self->token), "", url);
-    tb_buffer_printf(
-        url, "%sdelimiter=%%2F&list-type=2&max-keys=%d&prefix=", self->token.size ? "&" : "", most);
+    tb_buffer_printf(url, "?");
+    if (self->token.size) {
+        tb_buffer_printf(url, "continuation-token=");
+        tb_percent_encode(self->token.data, "", url);
+        tb_buffer_printf(url, "&");
+    }
+    tb_buffer_printf(url, "delimiter=%%2F&list-type=2&max-keys=%d&prefix=", most);
     tb_percent_encode(self->prefix, "", url);
     const char *target = tb_buffer_text(url);
     TB_TRY(tb_buffer_check(url, err));

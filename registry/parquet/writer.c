@@ -52,6 +52,7 @@ static tb_status find_codec(const char *name, const char **out, tb_error *err)
 static tb_status adapt_schema(tb_builder *builder, const tb_parquet_layout *layout, tb_error *err)
 {
     const tb_type *type = builder->type;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): tb_builder_init has set it.
     if (type->kind == TB_TIMESTAMP && layout->is_zoneless &&
         layout->is_zoneless(layout->target, type))
         builder->schema.format = "tsu:";

@@ -35,6 +35,7 @@ class Service(abc.ABC):
         self._channel_options: list[tuple[str, int | str]] = [*_CHANNEL_OPTIONS]
         self._lock = threading.RLock()
         self._stub: tuple[str, Any] | None = None
+        self._catalog: tuple[Any, list[Entry]] | None = None
 
     @property
     @abc.abstractmethod
@@ -47,7 +48,11 @@ class Service(abc.ABC):
     def transforms(self) -> list[Entry]:
         """What the service offers."""
         request = beam_expansion_api_pb2.DiscoverSchemaTransformRequest()
-        return read_discovery(self.DiscoverSchemaTransform(request))
+        response = self.DiscoverSchemaTransform(request)
+        # Every transform asks, and reading the answer takes longer than getting it.
+        if not self._catalog or self._catalog[0] != response:
+            self._catalog = response, read_discovery(response)
+        return list(self._catalog[1])
 
     def DiscoverSchemaTransform(self, request: Any) -> Any:
         with self._connection() as stub:

@@ -10,6 +10,6 @@
 const tb_stash_file *tb_job_stash_acquire(const tb_provision *provision, bool is_in_pool);
 
 /* Accepts NULL. The last worker's release frees the stash. */
-void tb_job_stash_release(const tb_stash_file *stash);
+void tb_job_stash_release(const tb_stash_file *file);
 
 #endif

@@ -7,11 +7,13 @@ import random
 
 import apache_beam as beam
 import deltalake
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import support
+import tiebeam
 from e2e.lake import delta_helpers as delta
 
 COUNT = 9000  # More than one of the reader's batches.
@@ -276,3 +278,39 @@ def test_mistakes_with_columns_are_named(runner, call):
     rows = support.typed_rows(runner.pipeline(), {"d": decimal.Decimal}, [])
     with pytest.raises(Exception, match="each DECIMAL in them needs a precision"):
         rows | call("probe", takes="columns")
+
+
+@pytest.mark.parametrize("join_type", ["inner", "left", "right"])
+@pytest.mark.parametrize("step", [1, 1000], ids=["dense keys", "sparse keys"])
+def test_lookups_of_columns_agree_with_duckdb(runner, tmp_path, join_type, step):
+    """Rows with no partner come late, after whole batches have passed as columns."""
+    kinds = "TINYINT", "SMALLINT", "INT", "BIGINT", "FLOAT", "DOUBLE"
+    values = ", ".join(f"nullif(i - 9, 3)::{kind} AS v{n}" for n, kind in enumerate(kinds))
+    tables = {
+        "facts": f"""SELECT (i % 50 * {step})::INT AS a, 'row ' || nullif(i, 7) AS text,
+            CASE WHEN i < 2500 THEN i % 50 * {step} WHEN i % 2 = 0 THEN -1 END AS b
+            FROM range(3000) t(i)""",
+        "one": f"""SELECT i * {step} AS a, {values}, DATE '2030-01-01' + i::INT AS day
+            FROM range(50) t(i)""",
+        "two": f"SELECT i * {step} AS b, i AS w FROM range(50) t(i)",
+    }
+    for name, query in tables.items():
+        duckdb.sql(query).write_parquet(str(tmp_path / f"{name}.parquet"))
+    fields = ["a", "b", "text", *(f"v{n}" for n in range(len(kinds))), "day", "w"]
+
+    def build(pipeline):
+        rows, one, two = (
+            pipeline | name >> tiebeam.ReadParquet(tmp_path / f"{name}.parquet") for name in tables
+        )
+        for table, key in ((one, "a"), (two, "b")):
+            sides = (table, rows) if join_type == "right" else (rows, table)
+            rows = sides | key >> tiebeam.Join(on=key, type=join_type)
+        return rows | tiebeam.Select(fields)
+
+    outcome = runner.run(build)
+    join = "INNER" if join_type == "inner" else "LEFT"
+    facts, one, two = (f"({query}) {name}" for name, query in tables.items())
+    query = f"""SELECT {", ".join(fields)} FROM {facts}
+        {join} JOIN {one} USING (a) {join} JOIN {two} USING (b)"""
+    support.assert_same_rows(outcome.rows, duckdb.sql(query).fetchall())
+    assert outcome.counter("join_broadcasts") == 2

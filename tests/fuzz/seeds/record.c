@@ -216,7 +216,7 @@ STAND_IN(tb_status, tb_stage_push,
         put_part(&push, PUSH_TRANSFORM, tb_key(id));
         put_part(&push, PUSH_TIMER_FAMILY, tb_key(family ? family : ""));
         put_part(&push, PUSH_DATA, data);
-        put_part(&bundle, PART_PUSH, tb_buffer_bytes(&push));
+        put_part(&bundle, PART_PUSH, tb_bytes_of(present(push.data), push.size));
         tb_buffer_deinit(&push);
         record_split(id);
     }

@@ -116,15 +116,15 @@ static tb_test *start_reversed(const char *const *inputs, const char *first, con
 static void a_plugin_sees_the_callers_tags_and_passes_them_on(void **state)
 {
     (void)state;
-    const char *const any[] = {"*?", NULL};
+    static const char *const any[] = {"*?", NULL};
     tb_test *test = start_reversed(any, "x INT", "y INT");
     tb_test_add(test, LIST(tb_integer(1)));
     EXPECT(test, "{'y':1,'x':null}");
     EXPECT(start_reversed(any, NULL, NULL), "{'value':0}");
     expect_failure(start_reversed(any, "x INT", "x STRING"),
                    "STRING in input 'a' and INT in input 'Z z'");
-    expect_failure(start_reversed((const char *[]){"input", "*", NULL}, NULL, NULL),
-                   "'*' must be the only one");
+    static const char *const mixed[] = {"input", "*", NULL};
+    expect_failure(start_reversed(mixed, NULL, NULL), "'*' must be the only one");
 }
 
 int main(void)

@@ -298,15 +298,15 @@ static void on_prism_a_paused_element_holds_the_watermark_by_its_timestamp(void 
     rig_start(self, 0);
     self->runner.shares_one_watermark = true;
     rig_add(self, TB_PORT_LOAD, tb_text(""));
-    int64_t own_ms;
+    int64_t own_ms = 0;
     assert_true(tb_wire_read_instant(&(tb_bytes){self->input.data, self->input.size}, &own_ms));
     assert_ok(rig_push(self, TB_PORT_LOAD, &err));
 
     for (int64_t watermark_ms = 4500; watermark_ms <= 7500; watermark_ms += 3000) {
         const Beam__BundleApplication *root = rig_finish(self)->residual_roots[0]->application;
         assert_int_equal(root->n_output_watermarks, 0);
-        tb_bytes in = tb_proto_bytes(root->element), skipped, encoded;
-        int64_t timestamp_ms;
+        tb_bytes in = tb_proto_bytes(root->element), skipped, encoded = {0};
+        int64_t timestamp_ms = 0;
         size_t window_and_pane_bytes = 5;
         assert_true(tb_wire_read_instant(&in, &timestamp_ms) &&
                     tb_wire_take(&in, window_and_pane_bytes, &skipped) &&
