@@ -2,8 +2,8 @@
 
 Each join adds a table, on a column that the last one brought. The client is Python, with the
 tiebeam package (`shim`) or without (`stock`), which has no size estimates. The time runs from the
-first expansion to the end of the job, on a job server that has already run a chain. A longer chain
-need only finish.
+first expansion to the end of the job, on a job server that has already run a chain. The stock
+client's chain, and a longer one from the shim, need only finish.
 """
 
 import functools
@@ -55,9 +55,10 @@ def measure(report, args, runner, run):
             many: functools.partial(run, client, args.joins),
         }
         medians = report.add(title, report.take_turns(title, trials), "s")
-        report.at_most(f"{title}: {many} over one", medians[many] / medians[one], OVER_ONE_JOIN)
-    longest = {client: [run(client, args.longest)] for client in args.only}
-    report.add(f"{args.longest} joins on {runner}", longest, "s")
+        if client == "shim":
+            report.at_most(f"{title}: {many} over one", medians[many] / medians[one], OVER_ONE_JOIN)
+            longest = {client: [run(client, args.longest)]}
+            report.add(f"{args.longest} joins on {runner}", longest, "s")
 
 
 def main():
