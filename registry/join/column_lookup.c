@@ -1,6 +1,12 @@
 #include "join/column_lookup.h"
 
+enum {
+    /* Larger tables miss the cache either way. */
+    MAX_COMPACT_VALUES = 1 << 20
+};
+
 typedef struct made_column {
+    int32_t *compact; /* The table's values by the key's offset, if the lookup is compact. */
     const void *buffers[2];
     uint8_t validity[TB_BATCH_ROWS / 8];
     int64_t values[TB_BATCH_ROWS];
@@ -9,6 +15,9 @@ typedef struct made_column {
 struct tb_column_lookup {
     const tb_matcher *matcher;
     made_column *made; /* One for each of a table entry's values. */
+    /* The table is dense, with no gap or null, and its values fit in 32 bits. Copied so, they take
+     * a quarter of the cache, and need no search. */
+    bool is_compact;
     tb_arrow_array batch;
     const void *no_validity;
     int64_t widened_keys[TB_BATCH_ROWS];
@@ -26,6 +35,27 @@ static bool is_suited(const tb_matcher *matcher)
     }
     return layout->exchange.integer_key && matcher->has_one_row_a_key &&
            !layout->exchange.sides[TB_RIGHT].keys_only && tb_type_has_columns(&layout->output);
+}
+
+static tb_status make_compact(tb_column_lookup *self, tb_host *host, tb_error *err)
+{
+    const tb_dense_table *dense = &self->matcher->dense;
+    size_t count = dense->key_count * dense->width;
+    if (!dense->values || dense->has_key || count > MAX_COMPACT_VALUES)
+        return TB_OK;
+    for (size_t i = 0; i < count; i++)
+        if (dense->values[i].is_null || dense->values[i].i64 != (int32_t)dense->values[i].i64)
+            return TB_OK;
+    for (size_t column = 0; column < dense->width; column++) {
+        int32_t *compact = self->made[column].compact =
+            tb_alloc(host, dense->key_count, sizeof *compact);
+        if (!compact)
+            return tb_error_nomem(err);
+        for (size_t i = 0; i < dense->key_count; i++)
+            compact[i] = (int32_t)dense->values[i * dense->width + column].i64;
+    }
+    self->is_compact = true;
+    return TB_OK;
 }
 
 tb_status tb_column_lookup_new(tb_host *host, const tb_matcher *matcher, tb_column_lookup **out,
@@ -48,7 +78,7 @@ tb_status tb_column_lookup_new(tb_host *host, const tb_matcher *matcher, tb_colu
     self->batch = (tb_arrow_array){
         .n_buffers = 1, .buffers = &self->no_validity, .n_children = width, .children = children};
     *out = self;
-    return TB_OK;
+    return make_compact(self, host, err);
 }
 
 /* In passes, so that the cache misses of many keys overlap. */
@@ -84,15 +114,20 @@ static const int64_t *read_keys(tb_column_lookup *self, tb_kind kind, const tb_a
     return self->widened_keys;
 }
 
-/* Returns whether every row has a partner. */
-static bool find_partners(tb_column_lookup *self, const tb_arrow_array *batch, size_t count)
+static bool has_all_keys(const tb_dense_table *dense, const int64_t *keys, size_t count)
+{
+    uint64_t least = dense->least_key, key_count = dense->key_count;
+    bool has_all = true;
+    for (size_t i = 0; i < count; i++)
+        has_all &= (uint64_t)keys[i] - least < key_count;
+    return has_all;
+}
+
+/* Returns whether every row has a partner. `nulls` is the keys' array, if it has any from `at`. */
+static bool find_partners(tb_column_lookup *self, const int64_t *keys, size_t count,
+                          const tb_arrow_array *nulls, int64_t at)
 {
     const tb_matcher *matcher = self->matcher;
-    const tb_exchange_side *side = &matcher->layout->exchange.sides[!matcher->side];
-    const tb_arrow_array *array = batch->children[side->keys[0]];
-    int64_t at = array->offset + batch->offset;
-    const int64_t *keys =
-        read_keys(self, side->row.fields[side->keys[0]].type.kind, array, at, count);
     const tb_value **partners = self->partners;
     const tb_dense_table dense = matcher->dense;
     if (!dense.values)
@@ -100,9 +135,9 @@ static bool find_partners(tb_column_lookup *self, const tb_arrow_array *batch, s
     for (size_t i = 0; dense.values && i < count; i++)
         partners[i] = tb_dense_table_get(&dense, keys[i]);
 
-    bool has_nulls = tb_array_count_nulls(array, batch->offset, count) > 0, is_whole = true;
-    for (size_t i = 0; has_nulls && i < count; i++)
-        if (tb_array_is_null(array, at + (int64_t)i))
+    bool is_whole = true;
+    for (size_t i = 0; nulls && i < count; i++)
+        if (tb_array_is_null(nulls, at + (int64_t)i))
             partners[i] = NULL;
     for (size_t i = 0; i < count; i++)
         is_whole &= partners[i] != NULL;
@@ -131,22 +166,41 @@ static void narrow(tb_kind kind, int64_t *values, size_t count)
     }
 }
 
-static tb_arrow_array gather(const tb_column_lookup *self, uint32_t number, tb_kind kind,
-                             size_t count)
+static void gather_by_key(made_column *made, uint64_t least_key, const int64_t *keys, size_t count)
 {
-    made_column *made = &self->made[number];
+    const int32_t *compact = made->compact;
+    for (size_t i = 0; i < count; i++)
+        made->values[i] = compact[(uint64_t)keys[i] - least_key];
+}
+
+/* Returns how many are null. */
+static int64_t gather_from_partners(made_column *made, const tb_value *const *partners,
+                                    uint32_t number, size_t count)
+{
     int64_t nulls = 0;
-    memset(made->validity, 0xff, sizeof made->validity);
     for (size_t i = 0; i < count; i++) {
-        const tb_value *partner = self->partners[i];
-        if (partner && !partner[number].is_null) {
-            made->values[i] = partner[number].i64;
+        if (partners[i] && !partners[i][number].is_null) {
+            made->values[i] = partners[i][number].i64;
         } else {
             made->values[i] = 0;
             made->validity[i / 8] &= (uint8_t) ~(1U << i % 8);
             nulls++;
         }
     }
+    return nulls;
+}
+
+/* `compact_keys` is NULL if the partners have been found instead. */
+static tb_arrow_array gather(const tb_column_lookup *self, uint32_t number, tb_kind kind,
+                             const int64_t *compact_keys, size_t count)
+{
+    made_column *made = &self->made[number];
+    int64_t nulls = 0;
+    memset(made->validity, 0xff, sizeof made->validity);
+    if (compact_keys)
+        gather_by_key(made, self->matcher->dense.least_key, compact_keys, count);
+    else
+        nulls = gather_from_partners(made, self->partners, number, count);
     narrow(kind, made->values, count);
     made->buffers[0] = made->validity;
     made->buffers[1] = made->values;
@@ -156,9 +210,15 @@ static tb_arrow_array gather(const tb_column_lookup *self, uint32_t number, tb_k
 const tb_arrow_array *tb_column_lookup_run(tb_column_lookup *self, const tb_arrow_array *batch)
 {
     const tb_matcher *matcher = self->matcher;
+    const tb_exchange_side *side = &matcher->layout->exchange.sides[!matcher->side];
+    const tb_arrow_array *array = batch->children[side->keys[0]];
     size_t count = (size_t)batch->length;
-    if (!find_partners(self, batch, count) &&
-        !matcher->layout->exchange.sides[!matcher->side].keeps_unmatched)
+    int64_t at = array->offset + batch->offset;
+    const int64_t *keys =
+        read_keys(self, side->row.fields[side->keys[0]].type.kind, array, at, count);
+    const tb_arrow_array *nulls = tb_array_count_nulls(array, batch->offset, count) ? array : NULL;
+    bool is_compact = self->is_compact && !nulls && has_all_keys(&matcher->dense, keys, count);
+    if (!is_compact && !find_partners(self, keys, count, nulls, at) && !side->keeps_unmatched)
         return NULL;
 
     tb_arrow_array **children = self->batch.children;
@@ -175,7 +235,8 @@ const tb_arrow_array *tb_column_lookup_run(tb_column_lookup *self, const tb_arro
     tb_join_copies stored = matcher->output.from_stored[matcher->side];
     for (const tb_join_copy *copy = stored.items; copy < stored.items + stored.count; copy++)
         *children[copy->to] =
-            gather(self, copy->from, matcher->layout->output.fields[copy->to].type.kind, count);
+            gather(self, copy->from, matcher->layout->output.fields[copy->to].type.kind,
+                   is_compact ? keys : NULL, count);
     self->batch.length = batch->length;
     return &self->batch;
 }

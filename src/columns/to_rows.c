@@ -1,7 +1,7 @@
 #include "columns/to_rows.h"
 
 enum {
-    RUN_VALUES = 8192,
+    RUN_VALUES = 2048,
     MIN_RUN_ROWS = 8
 };
 

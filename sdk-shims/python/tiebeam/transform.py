@@ -16,6 +16,7 @@ from tiebeam.catalog import camel_case, find_entry
 from tiebeam.estimates import annotate_inputs, remember_outputs
 from tiebeam.offsets import OffsetCommit
 from tiebeam.optimize import optimize_when_run, will_optimize
+from tiebeam.patches.pipeline import withholding_options
 from tiebeam.payload import build_payload
 from tiebeam.positions import ask_for_positions, connect_writer, keep_positions
 from tiebeam.private import PrivateService
@@ -55,7 +56,8 @@ def apply_external(inputs: Any, label: str, payload: bytes, service: object) -> 
     """Expand a SchemaTransform through anything that has the methods of Beam's client."""
     watch_runs(pipeline_of(inputs))
     urn = common_urns.schematransform_based_expand.urn
-    return inputs | label >> ExternalTransform(urn, payload, service)
+    with withholding_options(pipeline_of(inputs)):
+        return inputs | label >> ExternalTransform(urn, payload, service)
 
 
 class _Expansion:

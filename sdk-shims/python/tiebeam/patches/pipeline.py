@@ -3,9 +3,11 @@
 Unless told so, they stop any value that Beam's own coders would change.
 """
 
+import contextlib
 import functools
 import shlex
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import apache_beam as beam
@@ -77,6 +79,17 @@ def _mark(components: Any, options: Any) -> None:
     for key, collection in components.pcollections.items():
         if key.startswith("ref_"):
             collection.unique_name += _EXACT_MARK
+
+
+@contextlib.contextmanager
+def withholding_options(pipeline: Any) -> Iterator[None]:
+    """Beam parses all options again to send them with each Expand call. Tiebeam reads none."""
+    attributes = vars(pipeline.options)
+    attributes["to_runner_api"] = lambda: None
+    try:
+        yield
+    finally:
+        attributes.pop("to_runner_api", None)
 
 
 def apply() -> None:
