@@ -241,26 +241,26 @@ static bool refuse_pair(const tb_shape *a, const tb_shape *b, tb_arena *arena, t
 /* Those with values decide. An empty one may only make a type of its own family wider. */
 static bool merge_types(tb_arena *arena, tb_shape *out)
 {
-    const tb_shape *witness = NULL;
+    const tb_shape *example = NULL;
     for (int are_empty = 0; are_empty < 2; are_empty++) {
         for (size_t i = 0; i < out->seen_count; i++) {
             const tb_shape *shape = out->seen[i];
-            if (shape->is_empty != are_empty || (are_empty && witness && shape->refusal))
+            if (shape->is_empty != are_empty || (are_empty && example && shape->refusal))
                 continue;
             if (shape->refusal)
                 return refuse(out, tb_arena_printf(arena, "in %s %s", shape->path, shape->refusal));
             if (!shape->type.kind ||
-                (are_empty && witness && !tb_kind_holding(out->type.kind, shape->type.kind)))
+                (are_empty && example && !tb_kind_holding(out->type.kind, shape->type.kind)))
                 continue;
-            tb_type type = witness ? holding(out, shape) : shape->type;
+            tb_type type = example ? holding(out, shape) : shape->type;
             if (!type.kind && !are_empty)
-                return refuse_pair(witness, shape, arena, out);
+                return refuse_pair(example, shape, arena, out);
             if (!type.kind)
                 continue;
             out->type = (tb_type){type.kind, .precision = type.precision, .scale = type.scale};
-            if (!witness || shape->meaning == TB_MEANS_INSTANT)
+            if (!example || shape->meaning == TB_MEANS_INSTANT)
                 out->meaning = shape->meaning;
-            witness = witness ? witness : shape;
+            example = example ? example : shape;
         }
     }
     return true;

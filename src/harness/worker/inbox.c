@@ -9,21 +9,21 @@ enum {
     REMEMBERED_FAILURES = 1024
 };
 
-typedef struct parcel {
-    struct parcel *next;
+typedef struct queued_part {
+    struct queued_part *next;
     tb_elements_part part;
     tb_rpc_message *message;
     bool is_spilled;
     char names[];
-} parcel;
+} queued_part;
 
 typedef struct queue {
     struct queue *next;
-    parcel *first;
-    parcel *last;
+    queued_part *first;
+    queued_part *last;
     size_t held_bytes;
     int64_t moved_at_ms;
-    parcel *lent;
+    queued_part *lent;
     tb_spill spill;
     tb_status status;
     tb_error failure;
@@ -41,10 +41,10 @@ struct tb_inbox {
     tb_error reason;
 };
 
-static parcel *parcel_new(const tb_elements_part *part)
+static queued_part *parcel_new(const tb_elements_part *part)
 {
     size_t first = strlen(part->transform_id) + 1, second = strlen(part->timer_family) + 1;
-    parcel *made = calloc(1, sizeof *made + first + second);
+    queued_part *made = calloc(1, sizeof *made + first + second);
     if (made) {
         made->part = *part;
         made->part.transform_id = memcpy(made->names, part->transform_id, first);
@@ -53,21 +53,21 @@ static parcel *parcel_new(const tb_elements_part *part)
     return made;
 }
 
-static void parcel_free(parcel *item)
+static void parcel_free(queued_part *item)
 {
     if (item)
         tb_rpc_message_release(item->message);
     free(item);
 }
 
-static size_t held_by(const parcel *item)
+static size_t held_by(const queued_part *item)
 {
     return item->is_spilled ? 0 : sizeof *item + item->part.payload.size;
 }
 
 static void queue_free(queue *waiting)
 {
-    for (parcel *item; (item = waiting->first); parcel_free(item))
+    for (queued_part *item; (item = waiting->first); parcel_free(item))
         waiting->first = item->next;
     parcel_free(waiting->lent);
     tb_spill_deinit(&waiting->spill);
@@ -158,7 +158,7 @@ static queue *await_room(tb_inbox *inbox, const char *instruction_id)
 static tb_status enqueue(queue *waiting, const tb_elements_part *part, tb_rpc_message *message,
                          bool spill, tb_error *err)
 {
-    parcel *item = parcel_new(part);
+    queued_part *item = parcel_new(part);
     if (!item)
         return tb_error_nomem(err);
     item->part.instruction_id = waiting->instruction_id;
@@ -198,7 +198,7 @@ static tb_status take_locked(tb_inbox *inbox, const char *instruction_id, tb_ele
     if (!waiting->first)
         return tb_error_set(err, TB_IO, "%s", inbox->reason.message);
 
-    parcel *item = waiting->lent = waiting->first;
+    queued_part *item = waiting->lent = waiting->first;
     waiting->first = item->next;
     waiting->held_bytes -= held_by(item);
     waiting->moved_at_ms = tb_clock_steady_ms();
