@@ -189,15 +189,41 @@ static bool is_plain_leaf(const tb_primitive *step)
            (*leaf->transform_urn || strcmp(leaf->function, TB_IDENTITY) == 0);
 }
 
+static bool share_environment(const tb_primitive *a, const tb_primitive *b)
+{
+    return strcmp(a->transform->environment_id, b->transform->environment_id) == 0;
+}
+
+static bool follows_any_producer(const tb_primitive *step)
+{
+    return is_plain_leaf(step) && !*step->payload->restriction_coder_id;
+}
+
+tb_fusion tb_fusion_of(const tb_dataflow *graph, const tb_primitive *step)
+{
+    const tb_dataflow_edge *edge =
+        follows_any_producer(step) ? tb_leaf_input(graph, step, 0) : NULL;
+    if (!edge || !edge->producer || !edge->collection ||
+        edge->collection->is_bounded != BEAM__IS_BOUNDED__ENUM__BOUNDED ||
+        !is_plain_leaf(edge->producer) || !share_environment(edge->producer, step))
+        return TB_UNFUSED;
+
+    /* Flink and Spark fuse all of a collection's consumers with its producer, or none. */
+    size_t possible = 1, certain = 1;
+    for (size_t i = 0; i < graph->step_count && possible < edge->consumer_count; i++) {
+        const tb_primitive *other = graph->steps[i];
+        if (other == step || other->transform->n_inputs != 1 || !share_environment(other, step) ||
+            tb_dataflow_edge_of(graph, other->transform->inputs[0]->value) != edge)
+            continue;
+        possible++;
+        certain += follows_any_producer(other);
+    }
+    if (possible < edge->consumer_count)
+        return TB_UNFUSED;
+    return certain == possible ? TB_FUSED : TB_MAYBE_FUSED;
+}
+
 tb_primitive *tb_fused_producer(const tb_dataflow *graph, const tb_primitive *step)
 {
-    if (!is_plain_leaf(step) || *step->payload->restriction_coder_id)
-        return NULL;
-    const tb_dataflow_edge *edge = tb_leaf_input(graph, step, 0);
-    bool fuses =
-        edge && edge->producer && edge->consumer_count == 1 && edge->collection &&
-        edge->collection->is_bounded == BEAM__IS_BOUNDED__ENUM__BOUNDED &&
-        is_plain_leaf(edge->producer) &&
-        strcmp(edge->producer->transform->environment_id, step->transform->environment_id) == 0;
-    return fuses ? edge->producer : NULL;
+    return tb_fusion_of(graph, step) == TB_FUSED ? tb_leaf_input(graph, step, 0)->producer : NULL;
 }

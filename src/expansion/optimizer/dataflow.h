@@ -59,8 +59,17 @@ tb_dataflow_edge *tb_leaf_output(const tb_dataflow *graph, const tb_primitive *s
 /* False unless it is one of the window functions that Tiebeam runs. */
 bool tb_edge_window_fn(const tb_dataflow *graph, const tb_dataflow_edge *edge, tb_window_fn *out);
 
-/* The step whose output goes to `step` alone, so that runners fuse the two unless `step` has side
- * inputs; or NULL. Both are then plain leaves of a bounded job. */
+/* Whether runners would fuse `step` with its main input's producer, if it had no side inputs.
+ * Only plain leaves of a bounded job count as fused. A foreign consumer of that input leaves it
+ * open. */
+typedef enum tb_fusion {
+    TB_UNFUSED,
+    TB_MAYBE_FUSED,
+    TB_FUSED
+} tb_fusion;
+tb_fusion tb_fusion_of(const tb_dataflow *graph, const tb_primitive *step);
+
+/* That producer if they are TB_FUSED, or NULL. */
 tb_primitive *tb_fused_producer(const tb_dataflow *graph, const tb_primitive *step);
 
 /* Gives a leaf a side input that its DoFn does not know of. */

@@ -55,9 +55,10 @@ static tb_primitive *find_holder(tb_dataflow *graph, size_t position)
          (before = tb_fused_producer(graph, before)) && before->mark != step;) {
         holder = before;
         if (holder->payload->n_side_inputs)
-            break;
+            return holder;
     }
-    return holder;
+    /* To cut a stage there would gain nothing, and could part an earlier step from its holder. */
+    return holder && tb_fusion_of(graph, holder) == TB_UNFUSED ? holder : NULL;
 }
 
 static void move_side_inputs(tb_dataflow *graph, size_t position, tb_primitive *holder)

@@ -69,6 +69,18 @@ def test_a_table_made_from_the_rows_that_look_it_up(runner):
 
 
 @pytest.mark.portable
+def test_a_later_lookup_does_not_cut_the_stage_of_an_earlier_one(runner):
+    def build(pipeline):
+        rows = numbers(pipeline, "Rows", 9, "value % 3 AS k", "value AS v")
+        sums = rows | tiebeam.Aggregate(group_by="k", fields="sum(v) AS total")
+        tens = numbers(pipeline, "Tens", 3, "value AS k", "value * 10 AS ten")
+        rows = join("First", rows | tiebeam.Filter("v > 5"), tens, on="k")
+        return join("Second", rows, sums, on="k", type="left") | tiebeam.Select(["ten", "total"])
+
+    assert_same_rows(runner.run(build).rows, [(0, 9), (10, 12), (20, 15)])
+
+
+@pytest.mark.portable
 def test_two_tables_that_are_looked_up_in_each_other(runner):
     """If each lookup were fused with its source, each stage would wait for the other."""
 
