@@ -61,7 +61,7 @@ def test_killed_workers_are_retried_and_the_output_is_exact(cluster, probe_plugi
         def build(p):
             read = orders.read(p, tmp_path, service)
             read |= "First" >> call(service, "fault", how="hang", at=40_000, marker=first)
-            ids = p | service.transform("generate_sequence", end=orders.COUNT)
+            ids = p | "Ids" >> service.transform("generate_sequence", end=orders.COUNT)
             join = {"left_on": ["id"], "right_on": ["value"], "broadcast_threshold_bytes": 0}
             read = {"left": read, "right": ids} | "Shuffle" >> service.transform("join", **join)
             # This worker dies halfway through the tasks of the join's last shuffle.
