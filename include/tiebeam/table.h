@@ -93,7 +93,7 @@ TB_MUST_CHECK static inline tb_status tb_predicate_compile(tb_host *host, const 
 /* Rounds up, and stops short of overflowing. */
 static inline tb_estimate tb_estimate_of(double rows, double bytes)
 {
-    const double most = 0x1p62;
+    const double most = (double)(INT64_MAX / 2);
     tb_estimate estimate = {(int64_t)(rows < most ? rows + 0.999 : most),
                             (int64_t)(bytes < most ? bytes + 0.999 : most)};
     return estimate;

@@ -257,7 +257,7 @@ def test_points_that_may_group_thousands_are_not_guessed(tmp_path, options):
     path = write(tmp_path / "a.csv", "n;t\n12.000;x\n")
     assert_mentions(refusal("read_csv", path, **options), "12.000 or 12000", "`decimal_separator`")
     assert read("read_csv", path, decimal_separator="comma", **options) == [{"n": 12000, "t": "x"}]
-    path = write(tmp_path / "a.csv", "n;t\n12.000;x\n1.0;y\n")
+    path = write(tmp_path / "a.csv", "n;t\n12.000;x\n1.0000;y\n")
     assert [row["n"] for row in read("read_csv", path, **options)] == [12, 1]
 
 
