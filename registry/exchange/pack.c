@@ -6,7 +6,8 @@
 
 enum {
     MIN_COMPRESSED_BYTES = 96,
-    ZSTD_LEVEL = 1
+    ZSTD_LEVEL = 1,
+    PREFETCH_WORDS = 16
 };
 
 /* A field that is packed. */
@@ -76,6 +77,8 @@ void tb_block_add(const tb_block_packer *packer, tb_block_rows *rows, const tb_v
     uint64_t *words = (uint64_t *)tb_buffer_reserve(&rows->words, row_bytes);
     if (!words)
         return;
+    /* A writer fills more partitions in turn than the processor follows by itself. */
+    __builtin_prefetch(words + PREFETCH_WORDS, 1);
     uint32_t count = packer->field_count;
     uint64_t nulls = 0;
     for (uint32_t i = 0; i < count; i++) {

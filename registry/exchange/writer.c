@@ -63,8 +63,9 @@ void tb_block_writer_free(tb_block_writer *writer)
 static slot *find_slot(slot *slots, size_t count, tb_window window, uint32_t partition)
 {
     const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
-    size_t at = (((uint64_t)window.end_ms * golden + partition) * golden) >> 32;
-    for (;; at++) {
+    /* By the product's top bits, consecutive partitions hardly ever collide. */
+    uint64_t hash = (((uint64_t)window.end_ms * golden + partition) * golden) >> 32;
+    for (size_t at = hash * count >> 32;; at++) {
         slot *found = &slots[at & (count - 1)];
         if (!found->is_used ||
             (found->partition == partition && tb_window_equal(found->window, window)))
