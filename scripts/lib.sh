@@ -117,16 +117,18 @@ install_python_packages() {
   [[ -L .venv/bin/tiebeam ]] || ln -sf ../../build/bin/tiebeam .venv/bin/tiebeam
 }
 
-# The newest Beam, beside that of .venv, whose dependencies it uses. The package's patches are
-# tested on both.
-newest_beam() {
-  local folder=.venv/newest-beam
-  ! cmp -s scripts/requirements-newest-beam.txt $folder/requirements.txt || return 0
-  say "Installing the newest Beam in $folder"
-  rm -rf $folder
+# side_packages NAME: installs scripts/requirements-NAME.txt in .venv/NAME, for other versions than
+# those of .venv, whose dependencies they use.
+side_packages() { locked "$1" install_side_packages "$1"; }
+
+install_side_packages() {
+  local folder=.venv/$1 list=scripts/requirements-$1.txt
+  ! cmp -s "$list" "$folder/requirements.txt" || return 0
+  say "Installing $list in $folder"
+  rm -rf "$folder"
   quietly .venv/bin/pip install --disable-pip-version-check --no-deps --no-compile \
-    --target $folder -r scripts/requirements-newest-beam.txt
-  cp scripts/requirements-newest-beam.txt $folder/requirements.txt
+    --target "$folder" -r "$list"
+  cp "$list" "$folder/requirements.txt"
 }
 
 # [only_targets=NAMES] cmake_build FOLDER CMAKE_ARGUMENT...: the arguments apply when the folder is

@@ -9,7 +9,7 @@ case ${1:-} in
     listed_packages all
     # Downloads overlap with compiling. Those from Maven share its cache, so they take turns.
     steps=()
-    (prepare; build_sanitized) & steps+=($!)
+    (prepare; side_packages tpc; build_sanitized) & steps+=($!)
     prepare_runner prism & steps+=($!)
     (prepare_runner flink; prepare_runner spark; prepare_runner kafka) & steps+=($!)
     wait_for "${steps[@]}"

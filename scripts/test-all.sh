@@ -6,7 +6,7 @@ source scripts/lib.sh
 logs=build/test-logs
 # Longest first. Those in one pair of quotes take turns: the first three share job servers, of which
 # Spark's runs one job at a time, and the next two share a container engine.
-schedule=('java go spark' 'container packages' kafka python lake flink sql fuzz threads unit prism)
+schedule=('java go spark' 'container packages' kafka python lake query flink sql fuzz threads unit prism)
 
 groups=()
 for group in "${schedule[@]}"; do

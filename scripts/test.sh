@@ -5,7 +5,7 @@ source scripts/lib.sh
 
 # Folders of tests/e2e that need a toolchain or a server. The `python` suite is all the others.
 folder_suites=()
-for name in java go sql kafka lake container packages; do
+for name in java go sql kafka lake query container packages; do
   [[ ! -d tests/e2e/$name ]] || folder_suites+=("$name")
 done
 all_suites=(unit fuzz python threads "${folder_suites[@]}" prism flink spark)
@@ -29,7 +29,7 @@ suite() {
   case $1 in
     python)
       build_sanitized
-      newest_beam
+      side_packages newest-beam
       TIEBEAM_BINARY=${TIEBEAM_BINARY:-build-asan/bin/tiebeam} run_pytest "${plain_folders[@]}" \
         --numprocesses=auto
       ;;
@@ -42,6 +42,7 @@ suite() {
       ;;
     prism | flink | spark)
       listed_packages "${folder_suites[@]}" # Each folder may have portable tests.
+      side_packages tpc
       prepare_runner kafka
       prepare_runner "$1"
       run_pytest tests/e2e --runner "$1"
@@ -57,6 +58,10 @@ suite() {
       prepare_runner prism
       prepare_runner flink
       run_pytest "tests/e2e/$1"
+      ;;
+    query)
+      side_packages tpc
+      run_pytest tests/e2e/query
       ;;
     *)
       listed_packages "$1"

@@ -1,0 +1,121 @@
+"""One query over Parquet tables, in `tiebeam query` and in plain DuckDB, with rows in one form."""
+
+import base64
+import dataclasses
+import datetime
+import json
+import re
+import shlex
+import uuid
+from decimal import Decimal
+
+import duckdb
+
+import support
+
+SHUFFLED = {"num_partitions": 7, "broadcast_threshold_bytes": 0}
+SETTINGS = {"default": {}, "shuffled": SHUFFLED}
+
+
+class QueryError(Exception):
+    pass
+
+
+def quoted(text):
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def mentions(sql, name):
+    return re.search(rf"\b{name}\b", sql, re.IGNORECASE) is not None
+
+
+def with_views(sql, tables):
+    """Puts a view before `sql` for each table that it names. `tables` maps names to paths."""
+    views = [
+        f"CREATE VIEW {name} AS FROM read_parquet({quoted(path)});\n"
+        for name, path in tables.items()
+        if mentions(sql, name)
+    ]
+    return "".join(views) + sql
+
+
+def command_words(sql, options):
+    """An option that is a dict is a map."""
+    texts = {k: json.dumps(v) if isinstance(v, dict) else str(v) for k, v in options.items()}
+    words = [f"{name}={text}" for name, text in texts.items()]
+    return ["preview", "query", f"sql={sql}", *words, "--limit=0", "--format=jsonl"]
+
+
+@dataclasses.dataclass
+class Answer:
+    """Values are as JSON has them, but a number with a point is a Decimal or a float."""
+
+    names: list
+    rows: list
+
+
+def ask_tiebeam(sql, *flags, env=None, **options):
+    words = [*command_words(sql, options), *map(str, flags)]
+    done = support.cli(*words, status=None, env=env)
+    if done.returncode:
+        assert done.returncode == 1, f"{shlex.join(words)}: {done.returncode}: {done.stderr}"
+        raise QueryError(done.stderr)
+    rows = [json.loads(line, parse_float=Decimal) for line in done.stdout.split("\n")[:-1]]
+    return Answer(list(rows[0]) if rows else [], [list(row.values()) for row in rows])
+
+
+def tiebeam_rows(sql, *flags, **options):
+    return ask_tiebeam(sql, *flags, **options).rows
+
+
+def plan_of(sql, **options):
+    ((plan,),) = tiebeam_rows(sql, explain="true", **options)
+    return plan
+
+
+def steps_of(plan, kind):
+    """The lines of a plan's steps of one kind, each with the details below it."""
+    return re.findall(rf"^ *\d+\. {kind}\b.*(?:\n(?! *\d+\. ) .*)*", plan, re.MULTILINE)
+
+
+def connect():
+    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    database = duckdb.connect(config=offline | {"threads": 1})
+    database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return database
+
+
+def write_table(database, name, folder, files=3):
+    """Deals a table's rows over several files, so that they are read by several tasks."""
+    folder.mkdir()
+    for part in range(files):
+        path = quoted(folder / f"{part}.parquet")
+        database.execute(f"COPY (FROM {name} WHERE rowid % {files} = {part}) TO {path}")
+    return folder
+
+
+def _as_printed(value):
+    match value:
+        case float() if value - value != 0:
+            return str(value)
+        case datetime.datetime():
+            utc = value.astimezone(datetime.timezone.utc) if value.tzinfo else value
+            text = utc.replace(tzinfo=None).isoformat(" ")
+            return text.rstrip("0") if value.microsecond else text
+        case datetime.date() | uuid.UUID():
+            return str(value)
+        case bytes():
+            return base64.b64encode(value).decode()
+        case dict():
+            return {str(_as_printed(key)): _as_printed(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_as_printed(item) for item in value]
+    return value
+
+
+def ask_duckdb(database, sql):
+    try:
+        result = database.execute(sql)
+        return Answer([column[0] for column in result.description], _as_printed(result.fetchall()))
+    except duckdb.Error as error:
+        raise QueryError(str(error)) from None

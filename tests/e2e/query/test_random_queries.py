@@ -1,0 +1,62 @@
+"""Random queries give plain DuckDB's rows. TIEBEAM_QUERY_SEEDS=START:END chooses other seeds."""
+
+import functools
+import os
+
+import pytest
+
+from e2e.query import compare, engines, random_queries, random_tables
+
+IN_CI, IN_FULL = 60, 1500
+QUERIES_PER_DATA_SET = 20
+
+
+def seeds():
+    if chosen := os.environ.get("TIEBEAM_QUERY_SEEDS"):
+        return range(*map(int, chosen.split(":")))
+    later = (pytest.param(seed, marks=pytest.mark.full) for seed in range(IN_CI, IN_FULL))
+    return [*range(IN_CI), *later]
+
+
+@pytest.fixture(scope="module")
+def tables_for(tmp_path_factory):
+    write = functools.cache(lambda n: random_tables.write(n, tmp_path_factory.mktemp("random")))
+    return lambda seed: write(seed // QUERIES_PER_DATA_SET)
+
+
+def right_rows(sql):
+    """None if DuckDB refuses the query, or gives other rows without its optimiser."""
+    with engines.connect() as database:
+        try:
+            rows = engines.ask_duckdb(database, sql).rows
+            database.execute("PRAGMA disable_optimizer")
+            plain = engines.ask_duckdb(database, sql.rpartition(";")[2]).rows
+        except engines.QueryError:
+            return None
+    return None if compare.difference(plain, rows) else rows
+
+
+def answerable(seed, tables):
+    for attempt in range(5):
+        relation = random_queries.generate(f"{seed}.{attempt}")
+        if (rows := right_rows(engines.with_views(relation.sql, tables))) is not None:
+            return relation, rows
+    pytest.fail("DuckDB answers none of this seed's queries")
+
+
+def innermost_fault(relation, rows, tables, options):
+    fault = compare.fault_in(engines.with_views(relation.sql, tables), rows, options)
+    for inner in relation.inputs if fault else ():
+        its_rows = right_rows(engines.with_views(inner.sql, tables))
+        if its_rows is not None and (smaller := innermost_fault(inner, its_rows, tables, options)):
+            return smaller
+    return fault
+
+
+@pytest.mark.parametrize("seed", seeds())
+def test_a_random_query(tables_for, seed):
+    tables = tables_for(seed)
+    relation, rows = answerable(seed, tables)
+    for options in engines.SETTINGS.values():
+        if fault := innermost_fault(relation, rows, tables, options):
+            pytest.fail(fault, pytrace=False)

@@ -1,0 +1,24 @@
+"""Every query of TPC-H and TPC-DS, in one process. For one: `-k 'tpcds-64-shuffled'`."""
+
+import pytest
+
+from e2e.query import compare, engines, tpc
+
+SCALES = [pytest.param(0.1, id="small"), pytest.param(1, id="large", marks=pytest.mark.full)]
+
+
+@pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.parametrize("setting", engines.SETTINGS)
+@pytest.mark.parametrize(("suite", "number"), tpc.QUERIES)
+def test_the_rows_are_duckdbs(suite, number, setting, scale):
+    query = tpc.Query(suite, number, scale)
+    if fault := compare.fault_in(query.sql, tpc.right_rows(query), engines.SETTINGS[setting]):
+        pytest.fail(fault, pytrace=False)
+
+
+@pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.parametrize(("suite", "least"), [("tpch", 22), ("tpcds", 75)])
+def test_most_queries_give_rows(suite, least, scale):
+    answers = [tpc.right_rows(tpc.Query(s, n, scale)) for s, n in tpc.QUERIES if s == suite]
+    with_values = [rows for rows in answers if any(v is not None for row in rows for v in row)]
+    assert len(with_values) >= least
