@@ -97,7 +97,21 @@ tb_status tb_check_task_type(const tb_type *type, tb_error *err)
 uint32_t tb_task_number(tb_value task)
 {
     tb_value key = task.items[0];
-    return key.size == sizeof(uint32_t) ? read_number(key.data) : 0;
+    return key.size >= sizeof(uint32_t) ? read_number(key.data) : 0;
+}
+
+tb_status tb_send_to_range(tb_sender *sender, tb_window window, uint32_t range, uint32_t count,
+                           tb_bytes message, tb_error *err)
+{
+    uint32_t key[] = {htobe32(range), htobe32(count)};
+    return tb_send_keyed(sender, window, window.end_ms - 1, tb_bytes_of(key, sizeof key), message,
+                         err);
+}
+
+uint32_t tb_task_range_count(tb_value task)
+{
+    tb_value key = task.items[0];
+    return key.size == 2 * sizeof(uint32_t) ? read_number(key.data + sizeof(uint32_t)) : 1;
 }
 
 tb_status tb_receive(tb_context *ctx, tb_value messages, tb_message_visitor visit, void *self,

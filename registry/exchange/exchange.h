@@ -44,8 +44,14 @@ tb_status tb_send_block(void *sender, tb_window window, uint32_t task, tb_bytes 
 /* In setup: checks that a step's input is such tasks. */
 TB_MUST_CHECK tb_status tb_check_task_type(const tb_type *type, tb_error *err);
 
-/* The number that tb_send_message gave to a task. */
+/* The number that tb_send_message or tb_send_to_range gave to a task. */
 uint32_t tb_task_number(tb_value task);
+
+/* As tb_send_message, for a task that must also know how many there are: see ranges.h. */
+TB_MUST_CHECK tb_status tb_send_to_range(tb_sender *sender, tb_window window, uint32_t range,
+                                         uint32_t count, tb_bytes message, tb_error *err);
+/* That count, or 1 for another task. */
+uint32_t tb_task_range_count(tb_value task);
 
 typedef struct tb_message {
     uint8_t tag;

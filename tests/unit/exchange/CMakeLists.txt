@@ -1,1 +1,1 @@
-tiebeam_unit_tests(tb_exchange)
+tiebeam_unit_tests(tb_exchange tiebeam_test)
