@@ -1,9 +1,9 @@
 """Four jobs that shuffle much, in Tiebeam and DuckDB, and the runner's memory in a large join.
 
 `star` joins a table to ten small ones, and `big_join` to one of half its size. `many_groups` has a
-group for every two rows, and `count_distinct` counts two columns' values. Tiebeam's are plain
-transforms from Python, with no options. Each contender is a whole process, less the time of its own
-empty job. `memory` joins two sides of --rows rows, whose values do not compress.
+group for every two rows, and `count_distinct` counts two columns' values. `tiebeam` runs them
+as plain transforms from Python, and `query` as one Query of DuckDB's SQL, both with no options. Each
+contender is a whole process, less the time of its own empty job. `memory` joins two sides of --rows rows, whose values do not compress.
 """
 
 import functools
@@ -14,11 +14,15 @@ from bench.lib.race import module_command, run_process, time_process
 from bench.lib.report import Report, report_parser
 from bench.lib.shape_tables import generate, tables_of
 
-CONTENDERS = ("tiebeam", "duckdb")
+CONTENDERS = ("tiebeam", "query", "duckdb")
 DEFAULT_ROWS = 20_000_000
+TIMED_JOBS = ("star", "big_join", "many_groups", "count_distinct")
 # The most that Tiebeam may take, as a multiple of DuckDB's time.
-BEHIND_DUCKDB = {"star": 3, "big_join": 2, "many_groups": 1.5, "count_distinct": 2}
-JOBS = (*BEHIND_DUCKDB, "memory")
+BEHIND_DUCKDB = {
+    "tiebeam": {"star": 3, "big_join": 2, "many_groups": 1.5, "count_distinct": 2},
+    "query": dict.fromkeys(TIMED_JOBS, 2),
+}
+JOBS = (*TIMED_JOBS, "memory")
 MEMORY_OVER_EMPTY = 2
 
 
@@ -64,14 +68,15 @@ def main():
     folder = (args.folder or args.cache / f"shapes-{args.rows}").absolute()
     is_full_size = args.rows >= DEFAULT_ROWS
     report = Report(args, f"{args.rows:,} rows", is_full_size=is_full_size, packages=["duckdb"])
-    timed = [job for job in args.jobs if job in BEHIND_DUCKDB]
+    timed = [job for job in args.jobs if job in TIMED_JOBS]
     start_up = race(report, args, "empty", folder) if timed else {}
     for job in timed:
         medians = race(report, args, job, folder)
         work = {name: medians[name] - start_up[name] for name in medians}
-        if work.keys() == set(CONTENDERS) and (is_full_size or min(work.values()) > 0):
-            ratio = work["tiebeam"] / work["duckdb"]
-            report.at_most(f"{job}: times duckdb's time, less start-up", ratio, BEHIND_DUCKDB[job])
+        for name, limits in BEHIND_DUCKDB.items():
+            if {name, "duckdb"} <= work.keys() and (is_full_size or min(work.values()) > 0):
+                measure = f"{job}, {name}: times duckdb's time, less start-up"
+                report.at_most(measure, work[name] / work["duckdb"], limits[job])
     if "memory" in args.jobs and "tiebeam" in args.only:
         measure_memory(report, args, folder)
     report.finish()

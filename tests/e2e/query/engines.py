@@ -94,7 +94,7 @@ def write_table(database, name, folder, files=3):
     return folder
 
 
-def _as_printed(value):
+def as_printed(value):
     match value:
         case float() if value - value != 0:
             return str(value)
@@ -107,15 +107,15 @@ def _as_printed(value):
         case bytes():
             return base64.b64encode(value).decode()
         case dict():
-            return {str(_as_printed(key)): _as_printed(item) for key, item in value.items()}
+            return {str(as_printed(key)): as_printed(item) for key, item in value.items()}
         case list() | tuple():
-            return [_as_printed(item) for item in value]
+            return [as_printed(item) for item in value]
     return value
 
 
 def ask_duckdb(database, sql):
     try:
         result = database.execute(sql)
-        return Answer([column[0] for column in result.description], _as_printed(result.fetchall()))
+        return Answer([column[0] for column in result.description], as_printed(result.fetchall()))
     except duckdb.Error as error:
         raise QueryError(str(error)) from None

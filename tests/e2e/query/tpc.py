@@ -25,8 +25,7 @@ QUERIES = [(suite, n) for suite, count in QUERY_COUNTS.items() for n in range(1,
 
 
 def _generate(suite, scale):
-    cache = Path(os.environ.get("TIEBEAM_CACHE") or support.ROOT / ".cache").absolute()
-    folder = cache / f"tpc/{suite}-{scale:g}"
+    folder = support.ROOT / f".cache/tpc/{suite}-{scale:g}"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with (folder.parent / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # Suites run side by side.
