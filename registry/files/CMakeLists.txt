@@ -6,5 +6,5 @@ pkg_check_modules(SNAPPY REQUIRED IMPORTED_TARGET snappy)
 
 tiebeam_library(files
   PUBLIC tb_columns tb_common tb_streams
-  PRIVATE tb_expr ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA PkgConfig::LZ4 PkgConfig::ZSTD PkgConfig::SNAPPY
+  PRIVATE tb_exchange tb_expr ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA PkgConfig::LZ4 PkgConfig::ZSTD PkgConfig::SNAPPY
           PkgConfig::MINIZIP PkgConfig::JANSSON m)

@@ -1,5 +1,6 @@
 /* The steps that look each row up in a broadcast table. They fuse with the steps on either side. */
 #include "columns/to_rows.h"
+#include "common/order.h"
 #include "common/planned.h"
 #include "join/column_lookup.h"
 #include "join/steps.h"
@@ -153,8 +154,8 @@ static tb_status emit_timed_rows(void *self, const tb_value *rows, size_t count,
         for (run = 0; run < count && stamp_of(rows[run], TB_STAMP_PLACE) == number; run++)
             step->timestamps_ms[run] = stamp_of(rows[run], TB_STAMP_TIMESTAMP);
         const place *where = &step->places[number];
-        tb_batch batch = {rows,          step->timestamps_ms, run, step->timestamps_ms[0],
-                          where->window, where->pane};
+        tb_batch batch = {rows,          step->timestamps_ms,          run, step->timestamps_ms[0],
+                          where->window, tb_order_disturb(where->pane)};
         TB_TRY(tb_emit_batch(step->base.ctx, 0, &batch, err));
     }
     return TB_OK;

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "common/arena_printf.h"
+#include "files/sink/position.h"
 #include "files/sink/publish.h"
 #include "files/sink/steps.h"
 #include "streams/contents.h"
@@ -73,10 +74,13 @@ static int compare_groups(const tb_receipt *a, const tb_receipt *b)
     return order ? order : strcmp(a->partition, b->partition);
 }
 
-static int compare_receipts(const void *a, const void *b)
+static int compare_receipts(const void *left, const void *right)
 {
+    const tb_receipt *a = left, *b = right;
     int order = compare_groups(a, b);
-    return order ? order : strcmp(((const tb_receipt *)a)->name, ((const tb_receipt *)b)->name);
+    if (!order)
+        order = (a->position > b->position) - (a->position < b->position);
+    return order ? order : strcmp(a->name, b->name);
 }
 
 static tb_status gather(tb_commit *self, tb_context *ctx, tb_value receipts, tb_error *err)
@@ -117,7 +121,8 @@ static tb_status arrange(tb_commit *self, tb_error *err)
     self->has_rows = count > 0;
     bool is_plain = !self->target.is_windowed && options->partition_by.count == 0;
     for (; is_plain && (count == 0 || count < (size_t)options->num_shards); count++) {
-        tb_receipt empty = {tb_arena_printf(&self->arena, "empty-%s-%zu", self->id, count), "", ""};
+        tb_receipt empty = {tb_arena_printf(&self->arena, "empty-%s-%zu", self->id, count), "", "",
+                            .position = TB_NO_POSITION};
         self->receipt_list.failed |= !empty.name;
         tb_buffer_append(&self->receipt_list, &empty, sizeof empty);
     }

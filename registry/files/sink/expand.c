@@ -75,8 +75,12 @@ static const tb_collection *write_temporaries(tb_graph *graph, const tb_target *
     if (!input->fires_once)
         input = tb_window_into(graph, "DropTrigger", input, input->window_fn);
     const tb_field row = {"", target->file_type};
-    const tb_field rows = {"rows", tb_nested_type(TB_ARRAY, &row, 1)};
-    const tb_field pair[] = {{"key", {TB_STRING}}, {"value", tb_nested_type(TB_ROW, &rows, 1)}};
+    const tb_field fields[TB_SHARD_FIELDS] = {
+        [TB_SHARD_ROWS] = {"rows", tb_nested_type(TB_ARRAY, &row, 1)},
+        [TB_SHARD_POSITION] = {"position", {TB_BIGINT}},
+    };
+    const tb_field pair[] = {{"key", {TB_STRING}},
+                             {"value", tb_nested_type(TB_ROW, fields, TB_SHARD_FIELDS)}};
     const tb_type block = tb_nested_type(TB_KV, pair, 2);
 
     /* Sessions have no names until a shuffle has merged them. */

@@ -10,13 +10,15 @@ enum {
     ROWS,
     SIZE,
     CHECKSUM,
+    POSITION,
     RECEIPT_FIELDS
 };
 
 static const tb_field receipt_fields[RECEIPT_FIELDS] = {
-    [NAME] = {"name", {TB_STRING}},   [PARTITION] = {"partition", {TB_STRING}},
-    [LABEL] = {"label", {TB_STRING}}, [ROWS] = {"rows", {TB_BIGINT}},
-    [SIZE] = {"size", {TB_BIGINT}},   [CHECKSUM] = {"checksum", {TB_BIGINT}},
+    [NAME] = {"name", {TB_STRING}},         [PARTITION] = {"partition", {TB_STRING}},
+    [LABEL] = {"label", {TB_STRING}},       [ROWS] = {"rows", {TB_BIGINT}},
+    [SIZE] = {"size", {TB_BIGINT}},         [CHECKSUM] = {"checksum", {TB_BIGINT}},
+    [POSITION] = {"position", {TB_BIGINT}},
 };
 static const tb_field receipt_pair[] = {
     {"key", {TB_STRING}},
@@ -36,9 +38,13 @@ tb_status tb_receipt_emit(tb_context *ctx, const tb_target *target, const tb_rec
                           tb_window window, tb_error *err)
 {
     const tb_value fields[RECEIPT_FIELDS] = {
-        [NAME] = tb_text(receipt->name),    [PARTITION] = tb_text(receipt->partition),
-        [LABEL] = tb_text(receipt->label),  [ROWS] = tb_integer(receipt->rows),
-        [SIZE] = tb_integer(receipt->size), [CHECKSUM] = tb_integer(receipt->checksum),
+        [NAME] = tb_text(receipt->name),
+        [PARTITION] = tb_text(receipt->partition),
+        [LABEL] = tb_text(receipt->label),
+        [ROWS] = tb_integer(receipt->rows),
+        [SIZE] = tb_integer(receipt->size),
+        [CHECKSUM] = tb_integer(receipt->checksum),
+        [POSITION] = tb_integer(receipt->position),
     };
     const tb_value pair[] = {tb_text(target->is_streaming ? receipt->label : "all"),
                              tb_nested(fields, RECEIPT_FIELDS)};
@@ -57,6 +63,7 @@ bool tb_receipt_read(tb_value value, tb_arena *arena, tb_receipt *out)
         .rows = fields[ROWS].i64,
         .size = fields[SIZE].i64,
         .checksum = (uint32_t)fields[CHECKSUM].i64,
+        .position = fields[POSITION].i64,
     };
     return out->name && out->partition && out->label;
 }

@@ -23,6 +23,7 @@ typedef struct tb_receipt {
     int64_t rows; /* TB_NO_FILE from Begin, whose name only gives the commit an id. */
     int64_t size;
     uint32_t checksum; /* CRC-32. */
+    int64_t position;  /* Of its first row: see position.h. */
 } tb_receipt;
 
 enum {
@@ -31,6 +32,13 @@ enum {
 };
 
 extern const tb_type tb_receipt_type;
+
+/* The fields of a block of rows on its way to a shard. */
+enum {
+    TB_SHARD_ROWS,
+    TB_SHARD_POSITION,
+    TB_SHARD_FIELDS
+};
 
 /* Mints a random name. A bundle's id would not do, because several sinks can share a bundle. */
 TB_MUST_CHECK tb_status tb_receipt_name(tb_arena *arena, const char **out, tb_error *err);

@@ -8,7 +8,7 @@
 #include "files/storage/table_logs.h"
 
 enum {
-    PARAMS_VERSION = 1,
+    PARAMS_VERSION = 2,
     MAX_PARTITION_DEPTH = 32
 };
 

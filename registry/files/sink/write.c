@@ -1,6 +1,8 @@
 /* The steps that write temporary files, and the one that deals rows out to shards. */
 #include "columns/to_rows.h"
 #include "files/sink/output.h"
+#include "files/sink/position.h"
+#include "files/sink/sorter.h"
 #include "files/sink/steps.h"
 #include "files/storage/hive.h"
 
@@ -29,6 +31,8 @@ struct writer {
     size_t open_count;
     tb_file_list bundle_files; /* Of no use to anyone if this bundle fails. */
     uint64_t next_shard;
+    tb_position position;
+    tb_sorter *sorter;
     tb_arena file_arena; /* Lasts while any file is open. */
     tb_arena batch_arena;
     tb_buffer text;
@@ -48,10 +52,12 @@ static tb_status writer_setup(void *opaque, tb_context *ctx, tb_error *err)
 static tb_status writer_start(void *opaque, tb_context *ctx, tb_error *err)
 {
     (void)err;
+    writer *self = opaque;
+    tb_position_start_bundle(&self->position);
     /* Small bundles must not all begin at the same shard. */
     char digits[9];
     snprintf(digits, sizeof digits, "%.8s", ctx->bundle_id);
-    ((writer *)opaque)->next_shard = strtoull(digits, NULL, 16);
+    self->next_shard = strtoull(digits, NULL, 16);
     return TB_OK;
 }
 
@@ -62,6 +68,7 @@ static tb_status add_file(writer *self, tb_context *ctx, const char *partition, 
     tb_receipt receipt = {
         .partition = tb_arena_strdup(arena, partition),
         .label = tb_arena_strdup(arena, tb_window_label(ctx->window).text),
+        .position = tb_position_take(&self->position, 0),
     };
     TB_TRY(tb_receipt_name(arena, &receipt.name, err));
     bool is_named = receipt.partition && receipt.label;
@@ -106,24 +113,59 @@ static tb_status writer_finish(void *opaque, tb_context *ctx, tb_error *err)
     return TB_OK;
 }
 
-/* Deals slices of the rows out to the shards in turn. A block's key is "SHARD/PARTITION". */
+/* A block's key is "SHARD/PARTITION". */
+static tb_status send_block(writer *self, tb_context *ctx, size_t shard, const char *partition,
+                            const tb_value *rows, size_t count, tb_error *err)
+{
+    self->text.size = 0;
+    tb_buffer_printf(&self->text, "%zu/%s", shard, partition);
+    TB_TRY(tb_buffer_check(&self->text, err));
+    const tb_value fields[TB_SHARD_FIELDS] = {
+        [TB_SHARD_ROWS] = tb_nested(rows, count),
+        [TB_SHARD_POSITION] = tb_integer(tb_position_take(&self->position, count)),
+    };
+    const tb_value pair[] = {tb_blob(self->text.data, self->text.size),
+                             tb_nested(fields, TB_SHARD_FIELDS)};
+    return tb_emit_to(ctx, ctx->output_count - 1, tb_nested(pair, 2), err);
+}
+
+/* Each shard takes one stretch of the sort. With no fixed number, each range is a shard, so that
+ * these files fit in among those that other ranges wrote directly. */
+static tb_status send_sorted(writer *self, tb_context *ctx, const char *partition,
+                             const tb_value *rows, size_t count, tb_error *err)
+{
+    size_t shards = (size_t)self->target.options->num_shards;
+    for (size_t done = 0, size; done < count; done += size) {
+        size = count - done;
+        size_t shard = shards ? tb_position_shard(&self->position, shards, &size)
+                              : self->position.range.number;
+        TB_TRY(send_block(self, ctx, shard, partition, rows + done, size, err));
+    }
+    return TB_OK;
+}
+
+/* Deals slices of the rows out to the shards in turn, unless they are sorted. */
 static tb_status send_to_shards(writer *self, tb_context *ctx, const char *partition,
                                 const tb_value *rows, size_t count, tb_error *err)
 {
+    if (self->position.order != TB_ORDER_NONE)
+        return send_sorted(self, ctx, partition, rows, count, err);
     size_t shards = self->target.options->num_shards ? (size_t)self->target.options->num_shards : 1;
     size_t blocks = count < shards ? count : shards;
     if (count >= 8 * MIN_BLOCK_ROWS && blocks > count / MIN_BLOCK_ROWS)
         blocks = count / MIN_BLOCK_ROWS;
     for (size_t i = 0; i < blocks; i++) {
         size_t start = count * i / blocks;
-        self->text.size = 0;
-        tb_buffer_printf(&self->text, "%zu/%s", (size_t)(self->next_shard++ % shards), partition);
-        TB_TRY(tb_buffer_check(&self->text, err));
-        const tb_value slice = tb_nested(rows + start, count * (i + 1) / blocks - start);
-        const tb_value pair[] = {tb_blob(self->text.data, self->text.size), tb_nested(&slice, 1)};
-        TB_TRY(tb_emit_to(ctx, ctx->output_count - 1, tb_nested(pair, 2), err));
+        TB_TRY(send_block(self, ctx, (size_t)(self->next_shard++ % shards), partition, rows + start,
+                          count * (i + 1) / blocks - start, err));
     }
     return TB_OK;
+}
+
+/* A file holds rows of only one range of a sort. */
+static tb_status enter_batch(writer *self, tb_context *ctx, size_t rows, tb_error *err)
+{
+    return tb_position_enter(&self->position, ctx, rows) ? finish_files(self, ctx, err) : TB_OK;
 }
 
 /* Opens one if need be. Gives NULL if too many are open. */
@@ -161,6 +203,7 @@ static tb_status send_rows(void *opaque, const tb_value *rows, size_t count, tb_
 static tb_status write_columns(void *self, tb_context *ctx, const tb_columns *columns,
                                tb_error *err)
 {
+    TB_TRY(enter_batch(self, ctx, (size_t)columns->array->length, err));
     open_file *file;
     TB_TRY(find_file(self, ctx, "", &file, err));
     if (!file)
@@ -206,6 +249,7 @@ static tb_status take_by_partition(writer *self, tb_context *ctx, const tb_batch
                                    group_taker *take, tb_error *err)
 {
     size_t count = batch->count;
+    TB_TRY(enter_batch(self, ctx, count, err));
     if (ctx->input_type->kind == TB_ROW && self->target.options->partition_by.count == 0)
         return take(self, ctx, "", batch->values, count, err);
     tb_arena_reset(&self->batch_arena);
@@ -243,6 +287,24 @@ static tb_status shard_batch(void *self, tb_context *ctx, const tb_batch *batch,
     return take_by_partition(self, ctx, batch, send_to_shards, err);
 }
 
+static tb_status write_to_file(void *file, const tb_value *rows, size_t count, tb_error *err)
+{
+    return write_rows(file, rows, count, err);
+}
+
+static tb_status take_block(writer *self, const tb_value *fields, tb_error *err)
+{
+    tb_value rows = fields[TB_SHARD_ROWS];
+    int64_t position = fields[TB_SHARD_POSITION].i64;
+    if (position == TB_NO_POSITION)
+        return write_rows(self->files, rows.items, rows.size, err);
+    if (position < self->files->receipt.position)
+        self->files->receipt.position = position;
+    if (!self->sorter && !(self->sorter = tb_sorter_new(&self->target.file_type)))
+        return tb_error_nomem(err);
+    return tb_sorter_add(self->sorter, position, rows.items, rows.size, err);
+}
+
 static tb_status write_shard(void *opaque, tb_context *ctx, tb_value group, tb_error *err)
 {
     writer *self = opaque;
@@ -256,8 +318,12 @@ static tb_status write_shard(void *opaque, tb_context *ctx, tb_value group, tb_e
         const tb_value *blocks;
         TB_TRY(tb_cursor_next(ctx, cursor, &blocks, &count, err));
         for (size_t i = 0; i < count; i++)
-            TB_TRY(write_rows(self->files, blocks[i].items[0].items, blocks[i].items[0].size, err));
+            TB_TRY(take_block(self, blocks[i].items, err));
     }
+    if (self->sorter)
+        TB_TRY(tb_sorter_visit(self->sorter, write_to_file, self->files, err));
+    tb_sorter_free(self->sorter);
+    self->sorter = NULL;
     return finish_files(self, ctx, err);
 }
 
@@ -266,6 +332,7 @@ static void writer_teardown(void *opaque)
     writer *self = opaque;
     for (size_t i = 0; i < self->open_count; i++)
         tb_output_close(self->files[i].output);
+    tb_sorter_free(self->sorter);
     tb_volume_discard(self->target.volume, &self->bundle_files);
     tb_target_deinit(&self->target);
     tb_arena_deinit(&self->file_arena);

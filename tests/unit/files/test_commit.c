@@ -1,6 +1,7 @@
 /* A commit is killed at each of its changes to the file system in turn, and then tried again. */
 #include <unistd.h>
 
+#include "files/sink/position.h"
 #include "files/storage/match.h"
 #include "files/values/names.h"
 #include "rig.h"
@@ -64,8 +65,8 @@ static tb_value write_shard(job *self, const char *text)
 {
     tb_value value = tb_text(text);
     tb_value row = tb_nested(&value, 1);
-    tb_value rows = tb_nested(&row, 1);
-    tb_value block = tb_nested(&rows, 1);
+    tb_value fields[] = {tb_nested(&row, 1), tb_integer(TB_NO_POSITION)};
+    tb_value block = tb_nested(fields, TB_COUNT(fields));
     tb_value group[] = {tb_text("0/"), tb_nested(&block, 1)};
     return receipt_of(rig_start(&self->rig, "write_shard"), tb_nested(group, 2));
 }
