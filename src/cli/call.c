@@ -9,12 +9,12 @@ static void blot_out_secrets(const tb_entry *entry, const tb_setting *settings, 
                 memset((char *)settings[i].value, '*', strlen(settings[i].value));
 }
 
-tb_status tb_cli_read_call(const tb_invocation *call, const tb_registry *registry, tb_arena *arena,
-                           const tb_entry **entry, tb_config *config, tb_error *err)
+tb_status tb_cli_read_options(const tb_invocation *call, const tb_entry *entry,
+                              const tb_setting *own, size_t own_count, tb_arena *arena,
+                              tb_config *config, tb_error *err)
 {
-    TB_TRY(tb_registry_find(registry, call->arguments[0], entry, err));
     size_t count = call->argument_count - 1;
-    tb_setting *settings = tb_arena_array(arena, count, sizeof *settings);
+    tb_setting *settings = tb_arena_array(arena, count + own_count, sizeof *settings);
     if (!settings)
         return tb_error_nomem(err);
 
@@ -29,7 +29,16 @@ tb_status tb_cli_read_call(const tb_invocation *call, const tb_registry *registr
         if (!settings[i].name)
             return tb_error_nomem(err);
     }
-    tb_status status = tb_options_parse(*entry, settings, count, arena, config, err);
-    blot_out_secrets(*entry, settings, count);
-    return status == TB_OK ? TB_OK : tb_error_wrap(err, status, "%s", (*entry)->transform.name);
+    for (size_t i = 0; i < own_count; i++)
+        settings[count + i] = own[i];
+    tb_status status = tb_options_parse(entry, settings, count + own_count, arena, config, err);
+    blot_out_secrets(entry, settings, count);
+    return status == TB_OK ? TB_OK : tb_error_wrap(err, status, "%s", entry->transform.name);
+}
+
+tb_status tb_cli_read_call(const tb_invocation *call, const tb_registry *registry, tb_arena *arena,
+                           const tb_entry **entry, tb_config *config, tb_error *err)
+{
+    TB_TRY(tb_registry_find(registry, call->arguments[0], entry, err));
+    return tb_cli_read_options(call, *entry, NULL, 0, arena, config, err);
 }

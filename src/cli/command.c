@@ -107,6 +107,12 @@ static tb_status parse_flag(tb_invocation *call, char **words, size_t count, siz
     return tb_invocation_add(call, flag, value ? value : "", err);
 }
 
+/* SQL may begin with a comment. */
+static bool is_flag(const char *word)
+{
+    return strncmp(word, "--", 2) == 0 && strcspn(word, " \t\r\n") >= strcspn(word, "=");
+}
+
 static tb_status check_arguments(const tb_invocation *call, tb_error *err)
 {
     const tb_command *command = call->command;
@@ -131,7 +137,7 @@ tb_status tb_invocation_init(tb_invocation *call, const tb_command *command, cha
     for (size_t i = 0; i < count; i++) {
         if (!flags_ended && (strcmp(words[i], "--help") == 0 || strcmp(words[i], "-h") == 0))
             call->wants_help = true;
-        else if (flags_ended || strncmp(words[i], "--", 2) != 0)
+        else if (flags_ended || !is_flag(words[i]))
             call->arguments[call->argument_count++] = words[i];
         else if (words[i][2] == '\0')
             flags_ended = true;

@@ -5,7 +5,7 @@
 #include "command.h"
 
 #define TB_COMMANDS(X) \
-    X(serve) X(worker) X(list) X(describe) X(expand) X(upgrade) X(preview) X(run) X(health)
+    X(serve) X(worker) X(list) X(describe) X(expand) X(upgrade) X(preview) X(query) X(run) X(health)
 
 #define TB_DECLARE_COMMAND(name) extern const tb_command tb_##name##_command;
 TB_COMMANDS(TB_DECLARE_COMMAND)

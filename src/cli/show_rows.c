@@ -15,7 +15,7 @@ typedef struct display {
     int64_t limit;
     int64_t shown;
     int64_t elsewhere;
-    bool as_json;
+    tb_row_format format;
     tb_row_table table;
     tb_buffer line;
 } display;
@@ -29,7 +29,12 @@ static tb_status show(void *state, const char *tag, tb_value value, const tb_env
         self->elsewhere++;
         return TB_OK;
     }
-    if (self->as_json) {
+    if (self->format == TB_ROWS_AS_TEXT) {
+        tb_value text = value.items[0];
+        fwrite(text.data, 1, text.size, stdout);
+        if (text.size && text.data[text.size - 1] != '\n')
+            putchar('\n');
+    } else if (self->format == TB_ROWS_AS_JSON) {
         self->line.size = 0;
         tb_print_json(self->table.type, value, &self->line);
         tb_buffer_append_byte(&self->line, '\n');
@@ -49,7 +54,7 @@ static tb_status show(void *state, const char *tag, tb_value value, const tb_env
 static void show_pending(void *state)
 {
     display *self = state;
-    if (!self->as_json && self->shown > 0)
+    if (self->format == TB_ROWS_AS_TABLE && self->shown > 0)
         tb_row_table_flush(&self->table);
     fflush(stdout);
 }
@@ -74,7 +79,7 @@ static tb_status print_rows(display *self, tb_direct *direct, tb_error *err)
     TB_TRY(tb_row_table_init(&self->table, type, stdout, err));
     tb_direct_observer observer = {self, show, NULL, show_pending};
     tb_status status = tb_direct_run(direct, &observer, err);
-    if (!self->as_json && (status == TB_OK || self->shown > 0))
+    if (self->format == TB_ROWS_AS_TABLE && (status == TB_OK || self->shown > 0))
         tb_row_table_flush(&self->table);
     fflush(stdout);
     if (self->elsewhere > 0)
@@ -94,26 +99,37 @@ static tb_status require_source(const tb_entry *entry, tb_error *err)
     return TB_OK;
 }
 
-static tb_status run_source(const tb_invocation *call, int64_t limit, const tb_registry *registry,
-                            tb_arena *arena, tb_error *err)
+tb_status tb_cli_row_format(const tb_invocation *call, tb_row_format *out, tb_error *err)
 {
-    static const char *const formats[] = {"table", "jsonl"};
-    display self = {.tag = tb_flag_text(call, "output"), .limit = limit};
+    static const char *const names[] = {[TB_ROWS_AS_TABLE] = "table", [TB_ROWS_AS_JSON] = "jsonl"};
     size_t format;
-    tb_local_call source = {0};
-    TB_TRY(tb_flag_choice(call, "format", formats, TB_COUNT(formats), &format, err));
-    TB_TRY(tb_cli_read_call(call, registry, arena, &source.entry, &source.config, err));
-    TB_TRY(require_source(source.entry, err));
+    TB_TRY(tb_flag_choice(call, "format", names, TB_COUNT(names), &format, err));
+    *out = (tb_row_format)format;
+    return TB_OK;
+}
 
+tb_status tb_cli_print_source(const tb_registry *registry, const tb_local_call *source,
+                              const char *tag, tb_row_format format, int64_t limit, tb_error *err)
+{
     tb_direct *direct;
-    TB_TRY(tb_direct_new(registry, &source, &direct, err));
-    self.direct = direct;
-    self.as_json = format == 1;
+    TB_TRY(tb_direct_new(registry, source, &direct, err));
+    display self = {.direct = direct, .tag = tag, .limit = limit, .format = format};
     tb_status status = print_rows(&self, direct, err);
     tb_row_table_deinit(&self.table);
     tb_buffer_deinit(&self.line);
     tb_direct_free(direct);
     return status;
+}
+
+static tb_status run_source(const tb_invocation *call, int64_t limit, const tb_registry *registry,
+                            tb_arena *arena, tb_error *err)
+{
+    tb_row_format format;
+    tb_local_call source = {0};
+    TB_TRY(tb_cli_row_format(call, &format, err));
+    TB_TRY(tb_cli_read_call(call, registry, arena, &source.entry, &source.config, err));
+    TB_TRY(require_source(source.entry, err));
+    return tb_cli_print_source(registry, &source, tb_flag_text(call, "output"), format, limit, err);
 }
 
 tb_status tb_cli_show_rows(const tb_invocation *call, int64_t limit, tb_error *err)

@@ -1,5 +1,7 @@
 #include "direct.h"
 
+#include <unistd.h>
+
 #include "data/window_fn.h"
 #include "data/wire.h"
 #include "memory.h"
@@ -26,6 +28,7 @@ struct tb_direct {
     tb_due_timers due;
     int64_t resume_delay_ms; /* The shortest that the last bundle asked for, or -1 for none. */
     bool has_enough;
+    tb_stash_file stash;
 };
 
 tb_status tb_direct_new(const tb_registry *registry, const tb_local_call *call, tb_direct **out,
@@ -252,7 +255,13 @@ static tb_status run_round(tb_direct *run, size_t round, tb_error *err)
             TB_TRY(tb_shuffle_group(flow, err));
     }
     /* Each output is sent at once, so that an observer can stop before more is read. */
-    tb_runner runner = {run, receive, state_get, state_append, state_clear, .flush_bytes = 1};
+    tb_runner runner = {run,
+                        receive,
+                        state_get,
+                        state_append,
+                        state_clear,
+                        .flush_bytes = 1,
+                        .stash = run->stash.fd < 0 ? NULL : &run->stash};
     tb_bytes descriptor;
     tb_stage *stage;
     TB_TRY(tb_plan_descriptor(&run->plan, round, &descriptor, err));
@@ -262,11 +271,26 @@ static tb_status run_round(tb_direct *run, size_t round, tb_error *err)
     return status;
 }
 
+static void forget_flows(tb_direct *run, size_t round)
+{
+    for (size_t i = 0; i < run->plan.flows.count; i++) {
+        tb_flow *flow = run->plan.flows.entries[i].value;
+        if (flow->round <= round && flow->last_round <= round)
+            tb_buffer_deinit(&flow->stored);
+    }
+}
+
 tb_status tb_direct_run(tb_direct *run, const tb_direct_observer *observer, tb_error *err)
 {
     run->observer = observer;
     tb_status status = TB_OK;
-    for (size_t round = 0; round < run->plan.round_count && status == TB_OK; round++)
+    if (run->plan.round_count < 2 || !tb_stash_file_create(&run->stash))
+        run->stash.fd = -1;
+    for (size_t round = 0; round < run->plan.round_count && status == TB_OK; round++) {
         status = run_round(run, round, err);
+        forget_flows(run, round);
+    }
+    if (run->stash.fd >= 0)
+        close(run->stash.fd);
     return tb_proto_blame_memory(run->has_enough ? TB_OK : status, err);
 }

@@ -1,6 +1,7 @@
 /* Runs one transform in this process, with the harness's own operators and no runner: for `tiebeam
- * preview` and the plugin test kit. Whatever is grouped, or read as a side input, is held in
- * memory; everything else streams. A run belongs to one thread. */
+ * preview` and the plugin test kit. Whatever is grouped, or read as a side input, is held until
+ * its last reader ends: blocks in a stash on disk, and the rest in memory. All else streams. A run
+ * belongs to one thread. */
 #ifndef TB_DIRECT_DIRECT_H
 #define TB_DIRECT_DIRECT_H
 

@@ -66,8 +66,10 @@ static void add_port(tb_plan *plan, tb_port_kind kind, size_t round, tb_flow *fl
         plan->round_count = round + 1;
 }
 
-static tb_status store(tb_plan *plan, tb_flow *flow, tb_error *err)
+static tb_status store(tb_plan *plan, tb_flow *flow, size_t until_round, tb_error *err)
 {
+    if (until_round > flow->last_round)
+        flow->last_round = until_round;
     if (flow->collection->is_bounded == BEAM__IS_BOUNDED__ENUM__UNBOUNDED)
         return tb_error_set(err, TB_UNSUPPORTED,
                             "the transform groups or waits for an unbounded collection, which "
@@ -82,7 +84,7 @@ static tb_status make_available(tb_plan *plan, tb_flow *flow, size_t round, tb_e
     if (flow->is_computed && flow->round == round)
         return TB_OK;
     add_port(plan, TB_PORT_LOAD, round, flow, "");
-    return store(plan, flow, err);
+    return store(plan, flow, round, err);
 }
 
 static bool is_side_input(const Beam__ParDoPayload *pardo, const char *tag)
@@ -105,7 +107,7 @@ static tb_status add_step(tb_plan *plan, const char *id, const Beam__PTransform 
     for (size_t i = 0; i < transform->n_inputs; i++) {
         tb_flow *input = flow_of(plan, transform->inputs[i]->value);
         TB_TRY(is_side_input(pardo, transform->inputs[i]->key)
-                   ? store(plan, input, err)
+                   ? store(plan, input, step->round, err)
                    : make_available(plan, input, step->round, err));
     }
     for (size_t i = 0; i < transform->n_outputs; i++) {
@@ -197,7 +199,7 @@ static tb_status add_transform(tb_plan *plan, const char *id, const Beam__PTrans
         tb_flow *output = flow_of(plan, transform->outputs[0]->value);
         output->grouped = input;
         output->round = input->round + 1;
-        return store(plan, input, err);
+        return store(plan, input, output->round, err);
     }
     if (strcmp(urn, TB_URN_RESHUFFLE) == 0 || strcmp(urn, TB_URN_FLATTEN) == 0) {
         /* One process has nowhere to spread elements to. */

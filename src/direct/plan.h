@@ -17,6 +17,7 @@ typedef struct tb_flow {
     const tb_coder *coder; /* Windowed. */
     bool merges_windows;
     size_t round;                  /* The first in which it is available. */
+    size_t last_round;             /* That reads what is stored. */
     bool is_computed;              /* By an operator of that round. */
     const struct tb_flow *grouped; /* The input of the GroupByKey that gives it, if one does. */
     tb_buffer stored;
