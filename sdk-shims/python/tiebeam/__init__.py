@@ -10,6 +10,7 @@ from tiebeam.errors import TiebeamError
 from tiebeam.precompiled import Precompiled
 from tiebeam.private import PrivateService
 from tiebeam.service import RemoteService, Service
+from tiebeam.stages import explain
 from tiebeam.transform import Transform, set_default_service
 from tiebeam.transforms import *  # noqa: F403
 
@@ -20,6 +21,7 @@ __all__ = [
     "Service",
     "TiebeamError",
     "Transform",
+    "explain",
     "set_default_service",
 ]
 __all__ += transforms.__all__

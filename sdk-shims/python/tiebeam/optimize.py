@@ -19,7 +19,7 @@ from tiebeam.errors import TiebeamError
 from tiebeam.service import Service
 
 _OPTIMIZE_URN = "tiebeam:optimize:v1"
-_DOFN_URN = "beam:dofn:tiebeam:v1"
+DOFN_URN = "beam:dofn:tiebeam:v1"
 
 _Steps = dict[Service, set[str]]
 _steps: "weakref.WeakKeyDictionary[Any, _Steps]" = weakref.WeakKeyDictionary()
@@ -36,7 +36,7 @@ def will_optimize(pipeline: Any) -> bool:
     return _mode(pipeline.runner) is not None
 
 
-def _par_do(transform: Any) -> Any:
+def par_do_of(transform: Any) -> Any:
     """Empty for any other step."""
     is_par_do = transform.spec.urn == common_urns.primitives.PAR_DO.urn
     return beam_runner_api_pb2.ParDoPayload.FromString(transform.spec.payload if is_par_do else b"")
@@ -50,8 +50,8 @@ def _request(components: Any, own_ids: set[str], mode: bytes) -> Any:
     request.transform.spec.payload = mode
     for key, transform in components.transforms.items():
         sent = request.components.transforms[key]
-        par_do = _par_do(transform)
-        if key in own_ids and par_do.do_fn.urn == _DOFN_URN:
+        par_do = par_do_of(transform)
+        if key in own_ids and par_do.do_fn.urn == DOFN_URN:
             sent.CopyFrom(transform)
             continue
         sent.unique_name, sent.environment_id = transform.unique_name, transform.environment_id
@@ -104,6 +104,14 @@ def _hook(pipeline: Any, steps: _Steps) -> None:
         return result
 
     pipeline.run, pipeline.to_runner_api = submit, serialise
+
+
+def optimize_copy(pipeline: Any, components: Any) -> None:
+    """Changes a serialised pipeline as submitting it would."""
+    mode = _mode(pipeline.runner)
+    for service, own_ids in _steps.get(pipeline, {}).items():
+        if mode is not None:
+            _optimize(components, service, own_ids, mode)
 
 
 def optimize_when_run(pipeline: Any, service: Service, transform_ids: Iterable[str]) -> None:

@@ -15,6 +15,7 @@ from apache_beam.portability.api import external_transforms_pb2, schema_pb2
 
 from tiebeam.catalog import Entry, Kind, Option
 from tiebeam.errors import TiebeamError
+from tiebeam.parameters import type_parameters
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _STRING = schema_pb2.FieldType(atomic_type=schema_pb2.STRING)
@@ -95,8 +96,11 @@ def build_payload(
     for key, value in sorted(options.items()):
         if value is None:
             continue
+        option = declared.get(key, Option(key, Kind.STRING))
+        if entry and entry.takes_values(option) and isinstance(value, Mapping):
+            value = type_parameters(value)
         try:
-            fields[key] = _encode(value, declared.get(key, Option(key, Kind.STRING)), folder)
+            fields[key] = _encode(value, option, folder)
         except ValueError as error:
             label = entry.name if entry else name
             raise TiebeamError(f"{label}: option '{key}' {error}") from None

@@ -24,15 +24,17 @@ def _parameter(option: Option) -> str:
     return option.name + "_" * is_taken
 
 
-def _annotation(option: Option) -> str:
+def _annotation(entry: Entry, option: Option) -> str:
+    if entry.takes_values(option):
+        return "abc.Mapping[str, object]"
     if option.choices:
         return f"typing.Literal[{', '.join(map(json.dumps, option.choices))}]"
     return _TYPES[option.kind].replace("str", "_Path") if option.is_path else _TYPES[option.kind]
 
 
-def _declaration(option: Option) -> str:
+def _declaration(entry: Entry, option: Option) -> str:
     default = "" if option.required else " | None = None"
-    return f"        {_parameter(option)}: {_annotation(option)}{default},"
+    return f"        {_parameter(option)}: {_annotation(entry, option)}{default},"
 
 
 def _escape(doc: str) -> str:
@@ -63,9 +65,9 @@ def _class(entry: Entry) -> list[str]:
         "",
         "    def __init__(",
         "        self,",
-        *map(_declaration, positional),
+        *(_declaration(entry, option) for option in positional),
         "        *,",
-        *(_declaration(option) for option in entry.options if option not in positional),
+        *(_declaration(entry, option) for option in entry.options if option not in positional),
         "        expansion_service: _Service | str | None = None,",
         "    ) -> None:",
         f'        super().__init__("{entry.identifier}", expansion_service=expansion_service)',
