@@ -137,10 +137,18 @@ cmake_build() { locked "$1" configure_and_build "$@"; }
 
 configure_and_build() {
   say "Building in $1/"
-  [[ -f $1/build.ninja ]] || quietly cmake -S . -B "$1" -G Ninja "${@:2}"
+  local absent=$1/duckdb/absent.txt
+  if [[ ! -f $1/build.ninja ]]; then
+    quietly cmake -S . -B "$1" -G Ninja "${@:2}"
+  elif [[ -f $absent ]]; then
+    quietly cmake "$1" # Tries the download again.
+  fi
   local targets
   read -ra targets <<<"${only_targets:-all}"
   quietly cmake --build "$1" --parallel "$(nproc)" --target "${targets[@]}"
+  [[ -f $absent ]] || return 0
+  [[ -z ${CI:-} ]] || die "$(<"$absent")"
+  say "$(<"$absent")"
 }
 
 # A new compiler's new warning must not stop a user's build, so only CI makes it an error here.

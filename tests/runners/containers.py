@@ -84,6 +84,8 @@ class Buildah:
                 cache = Path(output_of("ccache", "--get-config", "cache_dir").strip())
                 cache.mkdir(parents=True, exist_ok=True)
                 flags += [f"--volume={cache}:/run/ccache", "--build-arg=CCACHE_DIR=/run/ccache"]
+            flags += [f"--volume={kept}:/run/cache/{kept.name}" for kept in CACHE.glob("duckdb-*")]
+            flags += ["--build-arg=TIEBEAM_CACHE=/run/cache"]
             self._do("build", *flags, *arguments)
 
     def config(self, image: str) -> Any:

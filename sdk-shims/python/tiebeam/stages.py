@@ -1,6 +1,7 @@
 """Describes a whole job as the stages that a runner fuses, and the exchanges between them."""
 
 import graphlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,8 @@ _EXCHANGES = {
 }
 _FLATTEN = common_urns.primitives.FLATTEN.urn
 _IMPULSE = common_urns.primitives.IMPULSE.urn
+# What an Expand call adds to the name of each of its steps.
+_EXTERNAL_SCOPE = re.compile(r"/(\w+)/\1\(external_\d+\)")
 
 
 @dataclass(eq=False)
@@ -116,7 +119,8 @@ def explain(pipeline: beam.Pipeline) -> str:
     lines = []
     for part, number in numbers.items():
         reads = listed(" from", part.sources) + listed("; side input from", part.side_sources)
-        lines += [f"{number}. {part.title}{reads}", *(f"     {step}" for step in part.steps)]
+        lines.append(f"{number}. {part.title}{reads}")
+        lines += [f"     {_EXTERNAL_SCOPE.sub('', step)}" for step in part.steps]
     exchanges = sum(part.environment is None for part in numbers)
     stages = len(numbers) - exchanges
     total = f"{stages} stage{'s' * (stages != 1)}, {exchanges} exchange{'s' * (exchanges != 1)}"

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import support
-from runners.processes import output_of
+from runners.processes import CACHE, output_of
 from support.shipping import LIKE_THE_CHECKOUT, compiler_cache, engine, shared  # noqa: F401
 
 
@@ -32,7 +32,8 @@ def user_env(tmp_path_factory):
     """Variables with no trace of the checkout, but that keep Beam's servers on loopback."""
     scratch = tmp_path_factory.mktemp("pip")
     env = {name: value for name, value in os.environ.items() if not name.startswith("TIEBEAM_")}
-    build = {"SKBUILD_BUILD_DIR": "build", "CMAKE_ARGS": LIKE_THE_CHECKOUT}
+    settings = f"{LIKE_THE_CHECKOUT} -DTIEBEAM_CACHE={CACHE}"
+    build = {"SKBUILD_BUILD_DIR": "build", "CMAKE_ARGS": settings}
     outside = {"PYTHONPATH": support.python_path(), "TMPDIR": str(scratch)}
     return env | outside | build | compiler_cache(scratch)
 
