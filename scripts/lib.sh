@@ -137,18 +137,18 @@ cmake_build() { locked "$1" configure_and_build "$@"; }
 
 configure_and_build() {
   say "Building in $1/"
-  local absent=$1/duckdb/absent.txt
+  local absence=$1/duckdb/absent.txt
   if [[ ! -f $1/build.ninja ]]; then
     quietly cmake -S . -B "$1" -G Ninja "${@:2}"
-  elif [[ -f $absent ]]; then
+  elif [[ -f $absence ]]; then
     quietly cmake "$1" # Tries the download again.
   fi
   local targets
   read -ra targets <<<"${only_targets:-all}"
   quietly cmake --build "$1" --parallel "$(nproc)" --target "${targets[@]}"
-  [[ -f $absent ]] || return 0
-  [[ -z ${CI:-} ]] || die "$(<"$absent")"
-  say "$(<"$absent")"
+  [[ -f $absence ]] || return 0
+  [[ -z ${CI:-} ]] || die "$(<"$absence")"
+  say "$(<"$absence")"
 }
 
 # A new compiler's new warning must not stop a user's build, so only CI makes it an error here.
