@@ -66,7 +66,9 @@ typedef struct tb_option {
     const char *const *choices; /* Ends with NULL. */
 } tb_option;
 
-/* One option as text, for tb_apply. Repeat a name to build a list; a map entry is "key=value". */
+/* One option as text, for tb_apply. Repeat a name to build a list; a map entry is "key=value".
+ * Since 1.1, a secret option whose value is NULL gets the caller's own secret option of that name,
+ * as that was given, so a reference stays a reference. */
 typedef struct tb_setting {
     const char *name;
     const char *value;

@@ -116,6 +116,27 @@ static tb_grid smallest_grid(uint64_t left, uint64_t right, uint64_t target)
     return best;
 }
 
+/* The same, but that a side may have to stay whole: see has_other_conditions. */
+static tb_grid allowed_grid(const planner *p, uint64_t left, uint64_t right, uint64_t target)
+{
+    const tb_exchange_spec *spec = p->spec;
+    const uint64_t weights[] = {left, right};
+    bool is_whole[2];
+    for (int side = 0; side < 2; side++)
+        is_whole[side] = spec->has_other_conditions && weights[!side] &&
+                         tb_side_tracks_matches(&spec->sides[!side]);
+    if (!is_whole[TB_LEFT] && !is_whole[TB_RIGHT])
+        return smallest_grid(left, right, target);
+    tb_grid grid = {.pieces = {1, 1}, .is_hot = true};
+    for (int side = 0; side < 2; side++) {
+        /* Each piece comes with a copy of the whole side, so smaller ones would gain little. */
+        uint64_t room = target - clamp(weights[!side], 0, target / 2);
+        if (!is_whole[side])
+            grid.pieces[side] = (uint16_t)clamp(divide_up(weights[side], room), 1, UINT16_MAX);
+    }
+    return grid;
+}
+
 static uint64_t grid_size(const tb_grid *grid)
 {
     return (uint64_t)grid->pieces[TB_LEFT] * grid->pieces[TB_RIGHT];
@@ -142,7 +163,7 @@ static task_counts shape_grids(planner *p, uint64_t target)
              */
             if (p->spec->sides[TB_RIGHT].keys_only)
                 right = clamp(p->typical_right_weight + 1, 0, clamp(right, 0, target / 4));
-            *grid = smallest_grid(left, right, target);
+            *grid = allowed_grid(p, left, right, target);
         }
         next->load = grid_size(grid) == 1 ? clamp(left + right, 1, UINT64_MAX) : 0;
         shared_load += next->load;

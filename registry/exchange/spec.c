@@ -44,6 +44,7 @@ tb_status tb_exchange_spec_write(tb_host *host, const tb_exchange_spec *spec, in
     put_settings(&out, &spec->settings);
     tb_params_put_integer(&out, spec->route_tasks);
     tb_params_put_integer(&out, spec->integer_key);
+    tb_params_put_integer(&out, spec->has_other_conditions);
     tb_params_put_integer(&out, (int64_t)spec->key_count);
     for (const tb_exchange_side *own = spec->sides; own < spec->sides + 2; own++) {
         tb_params_put_text(&out, tb_type_text(host, &own->row));
@@ -113,6 +114,7 @@ tb_status tb_exchange_spec_read(tb_context *ctx, tb_exchange_spec *spec, int *si
     take_settings(&in, &spec->settings);
     spec->route_tasks = (uint32_t)take_number(&in, 0, TB_MAX_ROUTE_TASKS);
     spec->integer_key = take_number(&in, 0, 1);
+    spec->has_other_conditions = take_number(&in, 0, 1);
     spec->key_count = (size_t)take_number(&in, 1, (int64_t)in.rest.size);
     TB_TRY(take_side(&in, ctx->host, spec->key_count, &spec->sides[TB_LEFT], err));
     TB_TRY(take_side(&in, ctx->host, spec->key_count, &spec->sides[TB_RIGHT], err));

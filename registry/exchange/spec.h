@@ -60,6 +60,9 @@ typedef struct tb_exchange_spec {
     tb_exchange_side sides[2];
     size_t key_count;
     bool integer_key; /* One column held in i64, so that equal hashes mean equal keys. */
+    /* Equal keys do not make rows partners. Bare keys then prove nothing, so a row that may be kept
+     * alone must meet all of the other side's rows of its key in one task. */
+    bool has_other_conditions;
     uint32_t route_tasks;
 } tb_exchange_spec;
 

@@ -1,15 +1,10 @@
 /* Calling the functions of <tiebeam/function.h>. */
-#include <tiebeam/function.h>
-
-#include "common/decimal.h"
-#include "common/parse.h"
+#include "common/signature.h"
 #include "expr/builtin.h"
-#include "util/utf8.h"
 
 typedef struct instance {
     tb_function_context context; /* First, so that `scratch` finds the rest. */
-    tb_function function;        /* At this version's size. */
-    tb_type result;
+    tb_signature signature;
     tb_arena *arena;
     tb_error error;
 } instance;
@@ -19,30 +14,6 @@ static void *scratch(tb_function_context *context, size_t size)
     return tb_arena_alloc(((instance *)context)->arena, size);
 }
 
-/* A value outside its declared type would corrupt whatever encodes it. */
-static bool is_of_type(const tb_type *type, tb_value value)
-{
-    if (value.is_null)
-        return type->nullable;
-    if (type->kind == TB_BOOLEAN)
-        return value.i64 == 0 || value.i64 == 1;
-    if (tb_kind_is_integer(type->kind))
-        return tb_integer_fits(value.i64, type->kind);
-    if (type->kind == TB_STRING)
-        return tb_utf8_valid_prefix(tb_value_bytes(value)) == value.size;
-    if (type->kind == TB_DECIMAL) {
-        tb_decimal fitted;
-        return value.decimal->scale >= 0 && value.decimal->scale <= TB_MAX_DECIMAL_DIGITS &&
-               tb_decimal_fit(value.decimal, type, &fitted) && fitted.scale == value.decimal->scale;
-    }
-    if (type->kind == TB_ROW && value.size != type->field_count)
-        return false;
-    for (uint32_t i = 0; tb_kind_is_nested(type->kind) && i < value.size; i++)
-        if (!is_of_type(tb_item_type(type, i), value.items[i]))
-            return false;
-    return true;
-}
-
 static tb_value call_plugin(tb_site *site, const tb_value *args)
 {
     instance *self = site->expr->prepared;
@@ -50,14 +21,10 @@ static tb_value call_plugin(tb_site *site, const tb_value *args)
     if (evaluation->failure != TB_OK)
         return tb_null();
     self->arena = &evaluation->arena;
-    self->error.message[0] = '\0';
-    tb_value result = tb_null();
-    tb_status status = self->function.call(&self->context, args, &result, &self->error);
+    tb_value result;
+    tb_status status = tb_signature_call(&self->signature, &self->context, args, &result, &self->error);
     if (status == TB_INVALID)
         return tb_site_fail(site, "%s", self->error.message);
-    if (status == TB_OK && !is_of_type(&self->result, result))
-        status = tb_error_set(&self->error, TB_INTERNAL, "its result is not a %s",
-                              self->function.returns);
     if (status == TB_OK)
         return result;
     evaluation->error = self->error;
@@ -69,21 +36,6 @@ static tb_value call_plugin(tb_site *site, const tb_value *args)
 static const tb_builtin skipping_nulls = {.scalar = call_plugin, .flags = TB_NOT_FOLDED};
 static const tb_builtin taking_nulls = {.scalar = call_plugin,
                                         .flags = TB_NOT_FOLDED | TB_TAKES_NULLS};
-
-static tb_status read_signature(instance *self, const tb_function *table, tb_type *parameters,
-                                tb_error *err)
-{
-    size_t size = table->struct_size < sizeof *table ? table->struct_size : sizeof *table;
-    memcpy(&self->function, table, size);
-    const tb_function *function = &self->function;
-    *parameters = tb_nested_type(TB_ROW, NULL, 0);
-    if (function->parameters && *function->parameters)
-        TB_TRY(tb_parse_schema(self->context.host, function->parameters, parameters, err));
-    TB_TRY(tb_parse_type(self->context.host, function->returns, &self->result, err));
-    if (self->result.kind > TB_ROW)
-        return tb_error_set(err, TB_INVALID, "a row cannot hold a %s", function->returns);
-    return TB_OK;
-}
 
 static bool convert_arguments(tb_compiler *c, tb_expr *call, const tb_type *parameters,
                               const char *text)
@@ -106,7 +58,7 @@ static bool convert_arguments(tb_compiler *c, tb_expr *call, const tb_type *para
 
 static bool set_up(tb_compiler *c, const tb_expr *call, instance *self)
 {
-    const tb_function *function = &self->function;
+    const tb_function *function = &self->signature.function;
     const tb_value **constants = tb_compiler_alloc(c, call->arg_count, sizeof *constants);
     self->context.self = tb_compiler_alloc(c, 1, function->self_size);
     if (!constants || !self->context.self ||
@@ -128,16 +80,15 @@ bool tb_bind_plugin_function(tb_compiler *c, tb_expr *call, const void *table)
         return false;
     self->context = (tb_function_context){c->scope->host, NULL, scratch};
     self->arena = &c->scope->arena;
-    tb_type parameters;
-    tb_status status = read_signature(self, table, &parameters, c->err);
+    tb_status status = tb_signature_read(c->scope->host, table, &self->signature, c->err);
     if (status != TB_OK)
         return tb_compiler_accept(c, call->at,
                                   tb_error_wrap(c->err, status, "function %s", call->name));
 
-    bool takes_nulls = self->function.flags & TB_FUNCTION_TAKES_NULLS;
+    bool takes_nulls = self->signature.function.flags & TB_FUNCTION_TAKES_NULLS;
     call->function = takes_nulls ? &taking_nulls : &skipping_nulls;
-    call->type.nullable = self->result.nullable || (call->type.nullable && !takes_nulls);
-    tb_set_result_type(call, self->result);
-    return convert_arguments(c, call, &parameters, self->function.parameters) &&
+    call->type.nullable = self->signature.result.nullable || (call->type.nullable && !takes_nulls);
+    tb_set_result_type(call, self->signature.result);
+    return convert_arguments(c, call, &self->signature.parameters, self->signature.function.parameters) &&
            set_up(c, call, self);
 }

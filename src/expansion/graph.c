@@ -205,6 +205,22 @@ static tb_status connect_inputs(tb_frame *callee, const tb_call *call, tb_node *
     return TB_OK;
 }
 
+/* The caller sees only a secret's value, which must not take the place of its reference. */
+static void pass_on_secrets(const tb_frame *caller, const tb_call *call, tb_frame *callee)
+{
+    tb_value *values = (tb_value *)callee->config.row.items;
+    for (uint32_t i = 0; i < call->setting_count; i++) {
+        int32_t from = tb_field_index(&caller->config.type, call->settings[i].name);
+        int32_t to = tb_field_index(&callee->config.type, call->settings[i].name);
+        if (call->settings[i].value || from < 0 || !values[to].is_null)
+            continue;
+        const tb_option *own = &caller->entry->transform.options[from];
+        const tb_option *other = &callee->entry->transform.options[to];
+        if (own->flags & other->flags & TB_OPT_SECRET && own->type == other->type)
+            values[to] = caller->config.row.items[from];
+    }
+}
+
 /* The composite has no URN: it is expanded again only as a part of the outermost one. */
 tb_status tb_frame_call(tb_frame *caller, const char *name, const tb_call *call, tb_node **out,
                         tb_error *err)
@@ -221,6 +237,7 @@ tb_status tb_frame_call(tb_frame *caller, const char *name, const tb_call *call,
     TB_TRY(tb_registry_find(caller->build->scope.registry, call->transform, &callee.entry, err));
     TB_TRY(tb_options_parse(callee.entry, call->settings, call->setting_count, draft->arena,
                             &callee.config, err));
+    pass_on_secrets(caller, call, &callee);
     TB_TRY(tb_place_add(&caller->place, name, NULL, &callee.place, err));
     callee.place.frame = &callee;
     TB_TRY(connect_inputs(&callee, call, &inputs, err));
