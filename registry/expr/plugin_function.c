@@ -22,7 +22,8 @@ static tb_value call_plugin(tb_site *site, const tb_value *args)
         return tb_null();
     self->arena = &evaluation->arena;
     tb_value result;
-    tb_status status = tb_signature_call(&self->signature, &self->context, args, &result, &self->error);
+    tb_status status =
+        tb_signature_call(&self->signature, &self->context, args, &result, &self->error);
     if (status == TB_INVALID)
         return tb_site_fail(site, "%s", self->error.message);
     if (status == TB_OK)
@@ -89,6 +90,7 @@ bool tb_bind_plugin_function(tb_compiler *c, tb_expr *call, const void *table)
     call->function = takes_nulls ? &taking_nulls : &skipping_nulls;
     call->type.nullable = self->signature.result.nullable || (call->type.nullable && !takes_nulls);
     tb_set_result_type(call, self->signature.result);
-    return convert_arguments(c, call, &self->signature.parameters, self->signature.function.parameters) &&
+    return convert_arguments(c, call, &self->signature.parameters,
+                             self->signature.function.parameters) &&
            set_up(c, call, self);
 }

@@ -76,19 +76,23 @@ static const tb_collection *build_join(tb_planner *p, const tb_plan_step *step,
     for (int side = 0; side < 2; side++) {
         tb_field_numbers keys = step->inputs.items[side].keys;
         for (size_t i = 0; i < keys.count; i++)
-            TB_PUSH(p, &given, (tb_setting){side == TB_LEFT ? "left_on" : "right_on",
-                                            field_name(inputs[side], keys.items[i])});
+            TB_PUSH(p, &given,
+                    (tb_setting){side == TB_LEFT ? "left_on" : "right_on",
+                                 field_name(inputs[side], keys.items[i])});
     }
     TB_PUSH(p, &given, (tb_setting){"type", tb_join_kind_name(step->join)});
     TB_PUSH(p, &given, (tb_setting){"right_suffix", tb_format(p, "_%zu", step->number)});
-    TB_PUSH(p, &given, (tb_setting){"broadcast_threshold_bytes",
-                                    tb_format(p, "%" PRId64, options->broadcast_threshold_bytes)});
-    TB_PUSH(p, &given, (tb_setting){"memory_limit_bytes",
-                                    tb_format(p, "%" PRId64, options->memory_limit_bytes)});
+    TB_PUSH(p, &given,
+            (tb_setting){"broadcast_threshold_bytes",
+                         tb_format(p, "%" PRId64, options->broadcast_threshold_bytes)});
+    TB_PUSH(
+        p, &given,
+        (tb_setting){"memory_limit_bytes", tb_format(p, "%" PRId64, options->memory_limit_bytes)});
     TB_PUSH(p, &given, (tb_setting){"spill_directory", options->spill_directory});
     if (options->num_partitions.present)
-        TB_PUSH(p, &given, (tb_setting){"num_partitions",
-                                        tb_format(p, "%" PRId64, options->num_partitions.value)});
+        TB_PUSH(p, &given,
+                (tb_setting){"num_partitions",
+                             tb_format(p, "%" PRId64, options->num_partitions.value)});
     tb_call call = {"join:v1", given.items, (uint32_t)given.count, inputs, 2};
     return tb_apply(p->graph, name_step(p, step, "Join"), &call);
 }
@@ -97,7 +101,8 @@ static const tb_collection *build_join(tb_planner *p, const tb_plan_step *step,
 static tb_exchange_spec describe_sides(tb_planner *p, const tb_plan_step *step)
 {
     tb_exchange_spec spec = {"join", tb_step_settings(p), .key_count = 1,
-                             .integer_key = step->kind == TB_STEP_PAIR, .has_other_conditions = true};
+                             .integer_key = step->kind == TB_STEP_PAIR,
+                             .has_other_conditions = true};
     for (size_t side = 0; side < 2; side++) {
         const tb_plan_step *input = step->inputs.items[side % step->inputs.count].step;
         tb_exchange_side *own = &spec.sides[side];

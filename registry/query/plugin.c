@@ -27,7 +27,8 @@ static const tb_option query_options[] = {
     {AT(time_zone), .type = TB_OPT_STRING, .fallback = "UTC",
      .doc = "The zone in which timestamps are cut into days and hours, such as Europe/Paris."},
     {AT(num_partitions), .type = TB_OPT_MAYBE_INT, .flags = TB_OPT_POSITIVE,
-     .doc = "The number of tasks that a shuffle aims for. By default 64, or more for large inputs."},
+     .doc =
+         "The number of tasks that a shuffle aims for. By default 64, or more for large inputs."},
     {AT(broadcast_threshold_bytes), .type = TB_OPT_INT, .flags = TB_OPT_NOT_NEGATIVE,
      .fallback = "134217728",
      .doc = "A join broadcasts a side no larger than this. 0 turns that off, but for a join that "

@@ -132,7 +132,8 @@ tb_status tb_scan_apply(tb_frame *frame, const char *name, const tb_scan_spec *s
 static tb_status describe_in(tb_build *trial, const tb_frame *frame, const tb_scan_spec *spec,
                              tb_collection *out, tb_error *err)
 {
-    tb_frame root = {.build = trial, .entry = frame->entry, .config = frame->config, .depth = frame->depth};
+    tb_frame root = {
+        .build = trial, .entry = frame->entry, .config = frame->config, .depth = frame->depth};
     root.place = frame->place;
     root.place.frame = &root;
     root.place.composite = tb_proto_new(&beam__ptransform__descriptor, trial->subgraph.draft.arena);

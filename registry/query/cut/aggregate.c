@@ -6,13 +6,14 @@
 #define COUNTS "count count_star"
 #define MERGED_BY_THEMSELVES "sum min max bool_and bool_or bit_and bit_or bit_xor"
 /* Only those that tests compare with DuckDB: it exports some states that do not merge. */
-#define MERGED_BY_STATE                                                                        \
-    "avg mean favg fsum kahan_sum sumkahan product count_if countif stddev stddev_samp "       \
-    "stddev_pop variance var_samp var_pop sem skewness kurtosis kurtosis_pop corr covar_pop "  \
-    "covar_samp regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx "    \
+#define MERGED_BY_STATE                                                                       \
+    "avg mean favg fsum kahan_sum sumkahan product count_if countif stddev stddev_samp "      \
+    "stddev_pop variance var_samp var_pop sem skewness kurtosis kurtosis_pop corr covar_pop " \
+    "covar_samp regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx "   \
     "regr_sxy regr_syy approx_count_distinct approx_quantile"
 /* These are too, but which row they take may depend on the order of the rows. */
-#define CHOOSERS "first last any_value arbitrary arg_min arg_max argmin argmax min_by max_by " \
+#define CHOOSERS                                                                  \
+    "first last any_value arbitrary arg_min arg_max argmin argmax min_by max_by " \
     "arg_min_null arg_max_null arg_min_nulls_last arg_max_nulls_last"
 
 static const char *name_of(tb_term call)
@@ -69,9 +70,10 @@ static bool split(tb_planner *p, tb_term call, const tb_attribute *result, phase
     tb_attribute *partial = tb_terms_define(p, tb_terms_of(p, call)).items[0];
     TB_PUSH(p, &into->partial.terms, call);
     TB_PUSH(p, &into->partial.made, partial);
-    TB_PUSH(p, &into->merge.terms,
-            (tb_term){tb_format(p, "CAST(%s%s%s AS %s)", before, partial->name, after, result->type),
-                      .label = call.label});
+    TB_PUSH(
+        p, &into->merge.terms,
+        (tb_term){tb_format(p, "CAST(%s%s%s AS %s)", before, partial->name, after, result->type),
+                  .label = call.label});
     return true;
 }
 
@@ -91,10 +93,10 @@ static void add_seeds(tb_planner *p, tb_flow *flow, const tb_operator *op)
         const char *seed = tb_format(p, "SELECT %s", tb_joined(p, items, ", "));
         if (flow->is_single) {
             tb_branch *branch = flow->branches.items[0];
-            branch->table = tb_branch_define(
-                p, branch, NULL,
-                tb_format(p, "SELECT %s FROM %s UNION ALL %s",
-                          tb_attributes_names(p, flow->attributes), branch->table, seed));
+            branch->table = tb_branch_define(p, branch, NULL,
+                                             tb_format(p, "SELECT %s FROM %s UNION ALL %s",
+                                                       tb_attributes_names(p, flow->attributes),
+                                                       branch->table, seed));
         } else {
             tb_flow row = tb_flow_local(p, seed, flow->attributes);
             tb_flow_unite(p, flow, &row);
@@ -105,7 +107,9 @@ static void add_seeds(tb_planner *p, tb_flow *flow, const tb_operator *op)
 static const char *describe(tb_planner *p, const char *verb, const tb_operator *op)
 {
     return tb_format(p, "%s %s%s%s", verb, tb_terms_labels(p, op->terms, ", "),
-                     !op->keys.count ? "" : op->terms.count ? " by " : "by ",
+                     !op->keys.count   ? ""
+                     : op->terms.count ? " by "
+                                       : "by ",
                      tb_attributes_labels(p, op->keys));
 }
 
@@ -116,10 +120,12 @@ tb_flow tb_cut_aggregate(tb_planner *p, tb_operator *op)
     add_seeds(p, &flow, op);
     const char *tail =
         tb_format(p, "GROUP BY %s", op->keys.count ? tb_attributes_names(p, op->keys) : "()");
-    phases two = {{.kept = op->keys, .tail = tail, .note = describe(p, "partial aggregate", op),
-                   .prefers_long_runs = true},
-                  {.kept = op->needed, .made = op->made, .tail = tail,
-                   .note = describe(p, "aggregate", op)}};
+    phases two = {
+        {.kept = op->keys,
+         .tail = tail,
+         .note = describe(p, "partial aggregate", op),
+         .prefers_long_runs = true},
+        {.kept = op->needed, .made = op->made, .tail = tail, .note = describe(p, "aggregate", op)}};
 
     const char *reason = flow.order.count ? "an aggregate follows the order of a subquery" : NULL;
     bool is_grouped = tb_flow_is_grouped(&flow, op->keys);

@@ -101,11 +101,11 @@ static tb_flow cut_window(tb_planner *p, tb_operator *op, bool keeps_order)
     if (op->wanted_rank && !flow.order.count && !tb_flow_is_grouped(&flow, op->keys))
         tb_flow_select(
             p, &flow,
-            (tb_selection){
-                .kept = flow.attributes,
-                .tail = tb_format(p, "QUALIFY %s <= %" PRId64, op->terms.items[0].sql, op->wanted_rank),
-                .note = tb_format(p, "keep the top %" PRId64 " so far", op->wanted_rank),
-                .prefers_long_runs = true});
+            (tb_selection){.kept = flow.attributes,
+                           .tail = tb_format(p, "QUALIFY %s <= %" PRId64, op->terms.items[0].sql,
+                                             op->wanted_rank),
+                           .note = tb_format(p, "keep the top %" PRId64 " so far", op->wanted_rank),
+                           .prefers_long_runs = true});
     tb_flow_group(p, &flow, input, op->keys, "a window has no PARTITION BY");
     select_terms(p, &flow, op, "window");
     return flow;
@@ -155,7 +155,8 @@ static tb_flow cut_limit(tb_planner *p, tb_operator *op)
         tb_flow_select(
             p, &flow,
             (tb_selection){.kept = op->needed,
-                           .tail = tb_format(p, "%s LIMIT %" PRId64, tb_order_sql(p, flow.order), most),
+                           .tail =
+                               tb_format(p, "%s LIMIT %" PRId64, tb_order_sql(p, flow.order), most),
                            .note = tb_format(p, "keep the first %" PRId64 " so far", most),
                            .prefers_long_runs = flow.order.count > 0});
     tb_flow_group(p, &flow, op, (tb_attributes){0},

@@ -27,8 +27,9 @@ static tb_attributes send(tb_planner *p, tb_plan_step *exchange, tb_sending send
         fields = tb_attributes_union(p, fields, carried);
     }
     if (exchange->kind == TB_STEP_PAIR)
-        TB_PUSH(p, &exchange->inputs, (tb_step_input){tb_flow_close(p, flow, fields).step, tag,
-                                                      .rows = sending.rows, .bytes = sending.bytes});
+        TB_PUSH(p, &exchange->inputs,
+                (tb_step_input){tb_flow_close(p, flow, fields).step, tag, .rows = sending.rows,
+                                .bytes = sending.bytes});
     else
         for (size_t i = 0; i < flow->branches.count; i++)
             TB_PUSH(p, &exchange->inputs,
@@ -43,7 +44,8 @@ tb_flow tb_flows_exchange(tb_planner *p, tb_step_kind kind, const char *summary,
         tb_planner_fail(p, TB_UNSUPPORTED, "one task of the query would read over %d tables",
                         TB_TAG_WAKE - 1);
     tb_plan_step spec = {kind, .summary = summary,
-                         .task_count = kind == TB_STEP_GATHER ? 1 : count_tasks(p, sendings, count)};
+                         .task_count =
+                             kind == TB_STEP_GATHER ? 1 : count_tasks(p, sendings, count)};
     tb_flow tasks = tb_flow_from(p, (tb_port){0}, (tb_attributes){0});
     tb_branch *branch = tasks.branches.items[0];
     for (size_t i = 0; i < count; i++) {
@@ -117,13 +119,15 @@ void tb_flow_sort(tb_planner *p, tb_flow *flow)
 {
     tb_texts arguments = {0};
     for (size_t i = 0; i < flow->order.count; i++)
-        TB_PUSH(p, &arguments, tb_format(p, "%s, '%s'", flow->order.items[i].attribute->name,
-                                         flow->order.items[i].direction));
+        TB_PUSH(p, &arguments,
+                tb_format(p, "%s, '%s'", flow->order.items[i].attribute->name,
+                          flow->order.items[i].direction));
     tb_sending sending = {flow, tb_format(p, "create_sort_key(%s)", tb_joined(p, arguments, ", "))};
     const char *summary = tb_format(p, "into ranges of %s", tb_order_labels(p, flow->order));
     *flow = tb_flows_exchange(p, TB_STEP_SORT, summary, &sending, 1);
-    tb_flow_select(p, flow,
-                   (tb_selection){.kept = flow->attributes,
-                                  .tail = tb_format(p, "ORDER BY %s", flow->attributes.items[0]->name),
-                                  .note = "order each range"});
+    tb_flow_select(
+        p, flow,
+        (tb_selection){.kept = flow->attributes,
+                       .tail = tb_format(p, "ORDER BY %s", flow->attributes.items[0]->name),
+                       .note = "order each range"});
 }

@@ -93,15 +93,17 @@ static void add_probes(tb_planner *p, tb_branch *branch, tb_terms terms, const c
 
 void tb_flow_select(tb_planner *p, tb_flow *flow, tb_selection selection)
 {
-    tb_attributes wanted = tb_attributes_union(p, selection.kept, tb_sort_attributes(p, flow->order));
+    tb_attributes wanted =
+        tb_attributes_union(p, selection.kept, tb_sort_attributes(p, flow->order));
     tb_attributes kept = tb_attributes_common(
         p, wanted, tb_attributes_union(p, flow->attributes, selection.brought));
     tb_texts items = {0};
     for (size_t i = 0; i < kept.count; i++)
         TB_PUSH(p, &items, kept.items[i]->name);
     for (size_t i = 0; i < selection.made.count; i++)
-        TB_PUSH(p, &items, tb_format(p, "%s AS %s", selection.terms.items[i].sql,
-                                     selection.made.items[i]->name));
+        TB_PUSH(
+            p, &items,
+            tb_format(p, "%s AS %s", selection.terms.items[i].sql, selection.made.items[i]->name));
     const char *list = items.count ? tb_joined(p, items, ", ") : "true";
     const char *tail = selection.tail ? selection.tail : "";
 
@@ -110,10 +112,10 @@ void tb_flow_select(tb_planner *p, tb_flow *flow, tb_selection selection)
         tb_branch_open(p, branch, flow->attributes);
         add_probes(p, branch, selection.tested, "");
         add_probes(p, branch, selection.terms, tail);
-        branch->table =
-            tb_branch_define(p, branch, NULL,
-                             tb_format(p, "SELECT %s %s FROM %s %s",
-                                       selection.head ? selection.head : "", list, branch->table, tail));
+        branch->table = tb_branch_define(p, branch, NULL,
+                                         tb_format(p, "SELECT %s %s FROM %s %s",
+                                                   selection.head ? selection.head : "", list,
+                                                   branch->table, tail));
         branch->prefers_long_runs |= selection.prefers_long_runs;
         if (selection.note)
             TB_PUSH(p, &branch->notes, selection.note);
@@ -136,7 +138,8 @@ void tb_flow_rename(tb_planner *p, tb_flow *flow, tb_attributes operands, tb_att
     tb_terms terms = {0};
     for (size_t i = 0; i < made.count; i++) {
         const char *name = operands.items[i]->name, *collation = made.items[i]->collation;
-        TB_PUSH(p, &terms, (tb_term){collation ? tb_format(p, "%s COLLATE %s", name, collation) : name});
+        TB_PUSH(p, &terms,
+                (tb_term){collation ? tb_format(p, "%s COLLATE %s", name, collation) : name});
     }
     flow->order = (tb_sort_keys){0};
     flow->partitioning = (tb_attributes){0};
@@ -176,8 +179,10 @@ tb_port tb_flow_close(tb_planner *p, tb_flow *flow, tb_attributes fields)
 {
     tb_plan_step all = {TB_STEP_UNION};
     for (size_t i = 0; i < flow->branches.count; i++)
-        TB_PUSH(p, &all.inputs, (tb_step_input){tb_branch_close(p, flow->branches.items[i], fields)});
-    return (tb_port){all.inputs.count == 1 ? all.inputs.items[0].step : tb_step_add(p, all), fields};
+        TB_PUSH(p, &all.inputs,
+                (tb_step_input){tb_branch_close(p, flow->branches.items[i], fields)});
+    return (tb_port){all.inputs.count == 1 ? all.inputs.items[0].step : tb_step_add(p, all),
+                     fields};
 }
 
 tb_port tb_flow_port(tb_planner *p, tb_flow *flow)
@@ -201,7 +206,8 @@ const char *tb_order_labels(tb_planner *p, tb_sort_keys order)
 {
     tb_texts items = {0};
     for (size_t i = 0; i < order.count; i++)
-        TB_PUSH(p, &items, tb_format(p, "%s%s", order.items[i].attribute->label,
-                                     *order.items[i].direction == 'D' ? " DESC" : ""));
+        TB_PUSH(p, &items,
+                tb_format(p, "%s%s", order.items[i].attribute->label,
+                          *order.items[i].direction == 'D' ? " DESC" : ""));
     return tb_joined(p, items, ", ");
 }

@@ -50,9 +50,10 @@ static bool is_small(tb_planner *p, const tb_operator *side)
     tb_exchange_spec spec = {.settings = tb_step_settings(p)};
     double bytes = side_bytes(side), field_bytes = (double)side->needed.count * TB_FIELD_BYTES;
     return bytes <= (double)spec.settings.broadcast_threshold_bytes &&
-           tb_may_broadcast(&spec, (uint32_t)side->needed.count,
-                            (tb_block_size){(uint64_t)side->size.rows,
-                                            (uint64_t)fmax(bytes - side->size.rows * field_bytes, 0)});
+           tb_may_broadcast(
+               &spec, (uint32_t)side->needed.count,
+               (tb_block_size){(uint64_t)side->size.rows,
+                               (uint64_t)fmax(bytes - side->size.rows * field_bytes, 0)});
 }
 
 static tb_term key_of(const join *self, size_t key, int side)
@@ -143,8 +144,9 @@ static tb_flow join_by_transform(tb_planner *p, join *self, side_keys keys[2])
     if (self->is_right_small)
         avoid_cycle(p, self);
     tb_plan_step spec = {TB_STEP_JOIN, .summary = self->summary, .join = op->join.kind};
-    TB_PUSH(p, &spec.notes, self->is_right_small ? "broadcast the second, and look rows up in it"
-                                                 : "shuffle, and spread hot keys");
+    TB_PUSH(p, &spec.notes,
+            self->is_right_small ? "broadcast the second, and look rows up in it"
+                                 : "shuffle, and spread hot keys");
     for (int side = 0; side < 2; side++) {
         tb_port port = prepare_side(p, self, side, keys[side], kept);
         TB_PUSH(p, &spec.inputs,
@@ -158,12 +160,12 @@ static tb_flow join_by_transform(tb_planner *p, join *self, side_keys keys[2])
     tb_flow flow = tb_flow_from(p, (tb_port){tb_step_add(p, spec), fields}, kept);
     flow.shares_stage = self->is_right_small && self->flows[0].shares_stage;
     if (others.count)
-        tb_flow_select(p, &flow,
-                       (tb_selection){.kept = op->needed,
-                                      .tail = tb_format(p, "WHERE %s", tb_terms_conjunction(p, others)),
-                                      .tested = others,
-                                      .note = tb_format(p, "filter %s",
-                                                        tb_terms_labels(p, others, " AND "))});
+        tb_flow_select(
+            p, &flow,
+            (tb_selection){.kept = op->needed,
+                           .tail = tb_format(p, "WHERE %s", tb_terms_conjunction(p, others)),
+                           .tested = others,
+                           .note = tb_format(p, "filter %s", tb_terms_labels(p, others, " AND "))});
     return flow;
 }
 
@@ -172,8 +174,8 @@ static void select_joined(tb_planner *p, const join *self, tb_flow *flow, const 
 {
     const tb_operator *op = self->op;
     const char *tail =
-        tb_format(p, "%s%s %s ON %s", op->join.is_asof ? "ASOF " : "", kinds[op->join.kind].keywords,
-                  right, tb_terms_conjunction(p, op->terms));
+        tb_format(p, "%s%s %s ON %s", op->join.is_asof ? "ASOF " : "",
+                  kinds[op->join.kind].keywords, right, tb_terms_conjunction(p, op->terms));
     for (size_t i = 0; op->terms.count && i < flow->branches.count; i++) {
         tb_branch *branch = flow->branches.items[i];
         TB_PUSH(p, &branch->probes,
@@ -251,8 +253,9 @@ static tb_flow join_in_tasks(tb_planner *p, join *self)
     bool has_keys = op->join.keys.count > 0;
     tb_sending sendings[2];
     for (int side = 0; side < 2; side++)
-        sendings[side] = (tb_sending){&self->flows[side], has_keys ? hash_keys(p, self, side) : NULL,
-                                      self->sides[side]->size.rows, side_bytes(self->sides[side])};
+        sendings[side] =
+            (tb_sending){&self->flows[side], has_keys ? hash_keys(p, self, side) : NULL,
+                         self->sides[side]->size.rows, side_bytes(self->sides[side])};
     tb_flow flow = tb_flows_exchange(
         p, has_keys ? TB_STEP_PAIR : TB_STEP_GATHER,
         has_keys ? "by the join's keys, and spread hot ones"
@@ -260,7 +263,7 @@ static tb_flow join_in_tasks(tb_planner *p, join *self)
         sendings, 2);
     /* Which row is nearest depends on all of a key's right rows, as it does whether any matches. */
     bool is_asof_inner = op->join.is_asof && op->join.kind == TB_JOIN_INNER;
-    flow.branches.items[0]->source.step->join = is_asof_inner           ? TB_JOIN_LEFT
+    flow.branches.items[0]->source.step->join = is_asof_inner          ? TB_JOIN_LEFT
                                                 : keeps_right_rows(op) ? TB_JOIN_FULL
                                                                        : op->join.kind;
     select_joined(p, self, &flow, sendings[1].table);
@@ -274,7 +277,8 @@ static tb_flow choose_and_join(tb_planner *p, join *self)
     bool is_one_task = left->is_single && right->is_single;
     bool may_repeat_right = !keeps_right_rows(op) && !self->sides[1]->is_volatile;
     side_keys keys[2] = {0};
-    if (tb_flow_is_local(right) && (is_one_task || (may_repeat_right && tb_is_tiny(p, self->sides[1]))))
+    if (tb_flow_is_local(right) &&
+        (is_one_task || (may_repeat_right && tb_is_tiny(p, self->sides[1]))))
         return join_inlined(p, self);
     if (suits_transform(op) && list_plain_keys(p, self, 0, &keys[0]) &&
         list_plain_keys(p, self, 1, &keys[1]))
@@ -294,8 +298,9 @@ tb_flow tb_cut_join(tb_planner *p, tb_operator *op)
         self.flows[side] = tb_cut(p, self.sides[side], false);
     }
     self.is_right_small = !keeps_right_rows(op) && is_small(p, self.sides[1]);
-    self.summary = tb_format(p, "%s%s%s%s", op->join.is_asof ? "asof " : "", kinds[op->join.kind].name,
-                             op->terms.count ? " on " : "", tb_terms_labels(p, op->terms, " AND "));
+    self.summary =
+        tb_format(p, "%s%s%s%s", op->join.is_asof ? "asof " : "", kinds[op->join.kind].name,
+                  op->terms.count ? " on " : "", tb_terms_labels(p, op->terms, " AND "));
     bool follows_shared = self.flows[0].follows_shared || self.flows[1].follows_shared;
     tb_flow flow = choose_and_join(p, &self);
     flow.follows_shared = follows_shared;

@@ -21,11 +21,13 @@ void tb_flow_unite(tb_planner *p, tb_flow *flow, const tb_flow *other)
             TB_PUSH(p, &flow->branches, next);
             continue;
         }
-        const char *names = flow->attributes.count ? tb_attributes_names(p, flow->attributes) : "true";
+        const char *names =
+            flow->attributes.count ? tb_attributes_names(p, flow->attributes) : "true";
         tb_branch_absorb(p, local, next);
-        local->table = tb_branch_define(p, local, NULL,
-                                        tb_format(p, "SELECT %s FROM %s UNION ALL SELECT %s FROM %s",
-                                                  names, local->table, names, next->table));
+        local->table =
+            tb_branch_define(p, local, NULL,
+                             tb_format(p, "SELECT %s FROM %s UNION ALL SELECT %s FROM %s", names,
+                                       local->table, names, next->table));
     }
     flow->is_single = stays_single;
     flow->is_sorted = false;
@@ -94,9 +96,9 @@ tb_flow tb_cut_opaque(tb_planner *p, const tb_operator *op)
         sendings[sent_count++] = (tb_sending){flow, .bytes = INFINITY};
     }
 
-    tb_flow whole = sent_count
-                        ? tb_flows_exchange(p, TB_STEP_GATHER, op->opaque.reason, sendings, sent_count)
-                        : tb_flow_from(p, (tb_port){0}, (tb_attributes){0});
+    tb_flow whole =
+        sent_count ? tb_flows_exchange(p, TB_STEP_GATHER, op->opaque.reason, sendings, sent_count)
+                   : tb_flow_from(p, (tb_port){0}, (tb_attributes){0});
     tb_branch *branch = whole.branches.items[0];
     for (size_t i = 0, sent = 0; i < count; i++) {
         bool is_sent = sent < sent_count && sendings[sent].flow == &flows[i];

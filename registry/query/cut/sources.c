@@ -15,7 +15,8 @@ static const char *describe_read(tb_planner *p, const tb_scan_spec *scan)
 {
     for (uint32_t i = 0; i < scan->setting_count; i++)
         if (!strcmp(scan->settings[i].name, "path") || !strcmp(scan->settings[i].name, "table"))
-            return tb_format(p, "%s(%s)", scan->reader, tb_quoted(p, '\'', scan->settings[i].value));
+            return tb_format(p, "%s(%s)", scan->reader,
+                             tb_quoted(p, '\'', scan->settings[i].value));
     return scan->reader;
 }
 
@@ -41,8 +42,8 @@ tb_flow tb_cut_scan(tb_planner *p, const tb_operator *op)
     if (source->scan.reader)
         return tb_flow_from(p, add_read(p, op), op->needed);
     if (!source->step)
-        source->step =
-            tb_step_add(p, (tb_plan_step){TB_STEP_INPUT, .summary = source->name, .source = source});
+        source->step = tb_step_add(
+            p, (tb_plan_step){TB_STEP_INPUT, .summary = source->name, .source = source});
     tb_flow flow = tb_flow_from(p, (tb_port){source->step, op->made}, op->needed);
     flow.shares_stage = flow.follows_shared = source->use_count > 1;
     return flow;
@@ -62,7 +63,8 @@ tb_flow tb_cut_shared(tb_planner *p, const tb_operator *op)
     /* Two columns that are the same attribute need a field each. */
     tb_attributes operands = op->operands.items[0];
     tb_port port = {shared->port->step, tb_attributes_like(p, shared->port->fields)};
-    bool is_one_to_one = tb_attributes_union(p, operands, (tb_attributes){0}).count == operands.count;
+    bool is_one_to_one =
+        tb_attributes_union(p, operands, (tb_attributes){0}).count == operands.count;
     tb_attributes own = {0};
     for (size_t i = 0; i < operands.count; i++) {
         int32_t field = tb_attributes_find(shared->port->fields, operands.items[i]);

@@ -20,7 +20,8 @@ tb_exchange_settings tb_step_settings(const tb_planner *p)
 {
     return (tb_exchange_settings){.strategy = TB_STRATEGY_AUTO,
                                   .num_partitions = p->options->num_partitions,
-                                  .broadcast_threshold_bytes = p->options->broadcast_threshold_bytes,
+                                  .broadcast_threshold_bytes =
+                                      p->options->broadcast_threshold_bytes,
                                   .memory_limit_bytes = p->options->memory_limit_bytes,
                                   .skew_factor = 1.25,
                                   .min_task_rows = 64,

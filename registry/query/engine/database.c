@@ -18,9 +18,9 @@ tb_status tb_failure_read(const char *message, tb_failure *out)
     static const struct {
         const char *kind;
         tb_status status;
-    } statuses[] = {{"Out of Memory", TB_NOMEM},   {"IO", TB_IO},
-                    {"Not implemented", TB_UNSUPPORTED}, {"INTERNAL", TB_INTERNAL},
-                    {"FATAL", TB_INTERNAL},        {"Catalog", TB_NOT_FOUND}};
+    } statuses[] = {
+        {"Out of Memory", TB_NOMEM}, {"IO", TB_IO},          {"Not implemented", TB_UNSUPPORTED},
+        {"INTERNAL", TB_INTERNAL},   {"FATAL", TB_INTERNAL}, {"Catalog", TB_NOT_FOUND}};
     tb_status status = TB_INVALID;
     for (size_t i = 0; kind && i < TB_COUNT(statuses); i++)
         if (strcmp(kind, statuses[i].kind) == 0)
@@ -107,7 +107,8 @@ tb_status tb_database_run(duckdb_connection connection, const char *sql, const c
     *into = (duckdb_result){0};
     duckdb_prepared_statement statement = NULL;
     tb_status status = argument ? tb_database_prepare(connection, sql, &statement, failure) : TB_OK;
-    if (status == TB_OK && argument && tb_duck.bind_varchar(statement, 1, argument) != DuckDBSuccess)
+    if (status == TB_OK && argument &&
+        tb_duck.bind_varchar(statement, 1, argument) != DuckDBSuccess)
         status = tb_failure_read("a text is not UTF-8", failure);
     if (status == TB_OK && (argument ? tb_duck.execute_prepared(statement, into)
                                      : tb_duck.query(connection, sql, into)) != DuckDBSuccess)

@@ -80,8 +80,8 @@ bool tb_vector_to_values(const tb_layout *layout, duckdb_vector vector, idx_t st
             *decimals = tb_decimal_of(read_integer(width, data, at), layout->carrier.scale);
             *out = tb_decimal_value(decimals++);
         } else {
-            *out = kind == TB_FLOAT ? tb_real(((const float *)data)[at])
-                                    : read_bytes(width, data, at);
+            *out =
+                kind == TB_FLOAT ? tb_real(((const float *)data)[at]) : read_bytes(width, data, at);
         }
     }
     return true;

@@ -27,6 +27,10 @@ typedef struct tb_catalog {
 
 void tb_catalog_init(tb_planner *p);
 
+/* DuckDB has a read_csv and a read_json of its own, which cannot be replaced. So it knows each of
+ * our readers by this prefix in place of "read_", which keeps every position in the user's SQL. */
+#define TB_READER_PREFIX "read$"
+
 /* Adds a table function for each reader. */
 void tb_catalog_add_readers(tb_planner *p);
 

@@ -44,9 +44,10 @@ static const char *label_call(tb_planner *p, const json_t *call, const char *nam
                          label_operand(p, tb_syntax_argument(call, 1), call));
     if (strcmp(name, "count_star") == 0)
         return "count(*)";
-    return tb_format(
-        p, "%s(%s%s)%s", name, json_is_true(tb_part(call, "distinct")) ? "DISTINCT " : "",
-        label_all(p, arguments, 0, ", "), tb_syntax_has(call, "class", "WINDOW") ? " OVER (...)" : "");
+    return tb_format(p, "%s(%s%s)%s", name,
+                     json_is_true(tb_part(call, "distinct")) ? "DISTINCT " : "",
+                     label_all(p, arguments, 0, ", "),
+                     tb_syntax_has(call, "class", "WINDOW") ? " OVER (...)" : "");
 }
 
 static const char *label_operator(tb_planner *p, const json_t *node)
@@ -97,7 +98,8 @@ static const char *label_case(tb_planner *p, const json_t *node)
     const json_t *checks = tb_part(node, "case_checks");
     for (size_t i = 0; i < json_array_size(checks); i++)
         TB_PUSH(p, &parts,
-                tb_format(p, "WHEN %s THEN %s", label_part(p, json_array_get(checks, i), "when_expr"),
+                tb_format(p, "WHEN %s THEN %s",
+                          label_part(p, json_array_get(checks, i), "when_expr"),
                           label_part(p, json_array_get(checks, i), "then_expr")));
     return tb_format(p, "CASE %s ELSE %s END", tb_joined(p, parts, " "),
                      label_part(p, node, "else_expr"));
@@ -124,12 +126,14 @@ static const char *label_whole(tb_planner *p, const json_t *node)
         return label_call(p, node, function);
     if (tb_syntax_comparator(node))
         return tb_format(p, "%s %s %s", label_operand(p, tb_part(node, "left"), node),
-                         tb_syntax_comparator(node), label_operand(p, tb_part(node, "right"), node));
+                         tb_syntax_comparator(node),
+                         label_operand(p, tb_part(node, "right"), node));
     if (tb_syntax_is(node, "COMPARE_BETWEEN"))
         return tb_format(p, "%s BETWEEN %s AND %s", label_part(p, node, "input"),
                          label_part(p, node, "lower"), label_part(p, node, "upper"));
     if (tb_syntax_is(node, "LAMBDA"))
-        return tb_format(p, "lambda %s: %s", label_part(p, node, "lhs"), label_part(p, node, "expr"));
+        return tb_format(p, "lambda %s: %s", label_part(p, node, "lhs"),
+                         label_part(p, node, "expr"));
     if (tb_syntax_is(node, "COLLATE"))
         return label_part(p, node, "child");
     if (tb_part(node, "case_checks"))

@@ -22,17 +22,17 @@ enum {
 };
 
 /* Starts zeroed. Two copies share their items, so only one of them may be pushed to. */
-#define TB_LIST(item_type) \
-    struct {               \
+#define TB_LIST(item_type)                                                 \
+    struct {                                                               \
         item_type *items; /* NOLINT(bugprone-macro-parentheses): a type */ \
-        size_t count;      \
+        size_t count;                                                      \
     }
 
-#define TB_PUSH(p, list, ...)                                                                    \
-    do {                                                                                         \
-        __typeof__(*(list)->items) pushed = (__VA_ARGS__);                                       \
-        (list)->items = tb_planner_grow((p), (list)->items, (list)->count, sizeof pushed);       \
-        (list)->items[(list)->count++] = pushed;                                                 \
+#define TB_PUSH(p, list, ...)                                                              \
+    do {                                                                                   \
+        __typeof__(*(list)->items) pushed = (__VA_ARGS__);                                 \
+        (list)->items = tb_planner_grow((p), (list)->items, (list)->count, sizeof pushed); \
+        (list)->items[(list)->count++] = pushed;                                           \
     } while (0)
 
 typedef TB_LIST(const char *) tb_texts;

@@ -163,7 +163,8 @@ void tb_catalog_add_readers(tb_planner *p)
     for (size_t i = 0; (transform = tb_reader_at(p->graph, i)); i++) {
         reader *self = tb_planner_alloc(p, 1, sizeof *self);
         *self = (reader){p->catalog, transform};
-        add_overload(p, self, transform->name, NULL);
-        add_overload(p, self, transform->name, tb_duck.create_logical_type(DUCKDB_TYPE_VARCHAR));
+        const char *name = tb_format(p, TB_READER_PREFIX "%s", transform->name + strlen("read_"));
+        add_overload(p, self, name, NULL);
+        add_overload(p, self, name, tb_duck.create_logical_type(DUCKDB_TYPE_ANY));
     }
 }

@@ -1,7 +1,9 @@
 #include "query/plan/script.h"
 
 #include <strings.h>
+#include <tiebeam/plugin.h>
 
+#include "query/plan/catalog.h"
 #include "query/plan/lexer.h"
 
 enum {
@@ -27,6 +29,27 @@ bool tb_script_mentions(const tb_planner *p, const char *words)
     return false;
 }
 
+static bool calls_reader(tb_lexeme name, tb_lexeme next)
+{
+    return name.kind == TB_LEXEME_WORD && strncasecmp(name.start, "read_", strlen("read_")) == 0 &&
+           *next.start == '(';
+}
+
+static const char *rename_readers(tb_planner *p, char *sql)
+{
+    tb_lexeme last = {0}, next = tb_lexeme_at(sql);
+    for (; next.kind != TB_LEXEME_END; last = next, next = tb_lexeme_at(next.end)) {
+        const tb_transform *reader;
+        for (size_t i = 0; calls_reader(last, next) && (reader = tb_reader_at(p->graph, i)); i++) {
+            if (tb_lexeme_is(last, reader->name)) {
+                memcpy(sql + (last.start - sql), TB_READER_PREFIX, sizeof TB_READER_PREFIX - 1);
+                break;
+            }
+        }
+    }
+    return sql;
+}
+
 /* A reader's arguments may hold a password, so their strings are never shown. */
 static const char *mask_secrets(tb_planner *p)
 {
@@ -34,8 +57,7 @@ static const char *mask_secrets(tb_planner *p)
     size_t depth = 0;
     tb_lexeme last = {0}, next = tb_lexeme_at(p->options->sql);
     for (; next.kind != TB_LEXEME_END; last = next, next = tb_lexeme_at(next.end)) {
-        bool follows_reader = last.kind == TB_LEXEME_WORD && !strncasecmp(last.start, "read_", 5);
-        if (*next.start == '(' && (depth || follows_reader))
+        if (depth ? *next.start == '(' : calls_reader(last, next))
             depth++;
         else if (*next.start == ')' && depth)
             depth--;
@@ -82,7 +104,7 @@ _Noreturn static void fail_at(tb_planner *p, const char *place, const char *mess
 }
 
 /* DuckDB's advice assumes a program in which the user can change settings and load extensions. */
-static const char *reword(const char *message)
+static const char *reword(tb_planner *p, const char *message)
 {
     static const char *const rewordings[][2] = {
         {"pivot elements extracted from the data", pivot_needs_values},
@@ -93,12 +115,16 @@ static const char *reword(const char *message)
     for (size_t i = 0; i < TB_COUNT(rewordings); i++)
         if (strstr(message, rewordings[i][0]))
             return rewordings[i][1];
-    return message;
+    char *own = tb_format(p, "%s", message);
+    for (char *name = own; (name = strstr(name, TB_READER_PREFIX));)
+        name[strlen("read")] = '_';
+    return own;
 }
 
 static void run(tb_planner *p, const char *prefix, tb_bytes statement, tb_texts *out)
 {
-    const char *sql = tb_format(p, "%s%.*s", prefix, (int)statement.size, statement.data);
+    const char *sql =
+        rename_readers(p, tb_format(p, "%s%.*s", prefix, (int)statement.size, statement.data));
     /* PIVOT may stand for several statements, and the lexer might miss a semicolon. */
     duckdb_extracted_statements all;
     idx_t count = tb_duck.extract_statements(p->connection, sql, &all);
@@ -112,8 +138,8 @@ static void run(tb_planner *p, const char *prefix, tb_bytes statement, tb_texts 
         return;
     int64_t position = failure.position - (int64_t)strlen(prefix);
     if (position < 0 || position > (int64_t)statement.size)
-        tb_planner_fail(p, TB_INVALID, "sql: %s", reword(failure.error.message));
-    fail_at(p, statement.data + position, reword(failure.error.message));
+        tb_planner_fail(p, TB_INVALID, "sql: %s", reword(p, failure.error.message));
+    fail_at(p, statement.data + position, reword(p, failure.error.message));
 }
 
 static bool defines_view_or_macro(tb_lexeme word)
@@ -168,6 +194,7 @@ const json_t *tb_script_plan(tb_planner *p)
     json_t *node = json_object_get(json_array_get(json_object_get(tree, "statements"), 0), "node");
     const char *reason = tb_json_text(tree, "error_message");
     if (!node)
-        tb_planner_fail(p, TB_UNSUPPORTED, "sql: %s", reword(reason ? reason : "it has no plan"));
+        tb_planner_fail(p, TB_UNSUPPORTED, "sql: %s",
+                        reword(p, reason ? reason : "it has no plan"));
     return node;
 }

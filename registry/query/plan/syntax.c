@@ -154,10 +154,9 @@ json_t *tb_syntax_select_all(tb_planner *p, const json_t *table)
 
 json_t *tb_syntax_call(tb_planner *p, const char *function, const json_t *argument)
 {
-    json_t *call =
-        tb_syntax_new(p, "{ss ss ss s{ss} s{s[s]}}", "class", "FUNCTION", "type", "FUNCTION",
-                      "function_name", function, "order_bys", "type", "ORDER_MODIFIER",
-                      "qualified_name", "path", function);
+    json_t *call = tb_syntax_new(p, "{ss ss ss s{ss} s{s[s]}}", "class", "FUNCTION", "type",
+                                 "FUNCTION", "function_name", function, "order_bys", "type",
+                                 "ORDER_MODIFIER", "qualified_name", "path", function);
     if (argument)
         set_part(p, call, "arguments", tb_syntax_new(p, "[{sO}]", "expression", argument));
     return call;

@@ -126,7 +126,8 @@ bool tb_is_aggregate_call(tb_planner *p, const json_t *node)
         return false;
     if (!tb_part(p->aggregate_names, name)) {
         bool is_one = tb_database_function_kind(p->connection, name) == TB_AGGREGATE_FUNCTION;
-        tb_planner_check(p, tb_json_set_take(p->aggregate_names, name, json_boolean(is_one), p->err));
+        tb_planner_check(p,
+                         tb_json_set_take(p->aggregate_names, name, json_boolean(is_one), p->err));
     }
     return json_is_true(tb_part(p->aggregate_names, name));
 }

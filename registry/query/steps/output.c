@@ -33,17 +33,17 @@ static tb_status check_times(const tb_output *output, duckdb_data_chunk chunk, s
         if (!has_times(&row->fields[i].type))
             continue;
         tb_value *values = tb_arena_array(output->arena, count, sizeof *values);
-        if (!values ||
-            !tb_vector_to_values(&output->layout->children[i],
-                                 tb_duck.data_chunk_get_vector(chunk, i), 0, count, values, 1,
-                                 output->arena))
+        if (!values || !tb_vector_to_values(&output->layout->children[i],
+                                            tb_duck.data_chunk_get_vector(chunk, i), 0, count,
+                                            values, 1, output->arena))
             return tb_error_nomem(err);
         for (size_t j = 0; j < count; j++)
             if (!is_finite(&row->fields[i].type, values[j]))
-                return tb_error_set(err, TB_INVALID,
-                                    "the result's column '%s' holds an infinite date or time, "
-                                    "which Beam lacks. Test it with isfinite, or CAST it to VARCHAR",
-                                    row->fields[i].name);
+                return tb_error_set(
+                    err, TB_INVALID,
+                    "the result's column '%s' holds an infinite date or time, "
+                    "which Beam lacks. Test it with isfinite, or CAST it to VARCHAR",
+                    row->fields[i].name);
     }
     return TB_OK;
 }

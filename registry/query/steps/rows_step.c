@@ -35,9 +35,9 @@ static tb_status setup(void *self, tb_context *ctx, tb_error *err)
             tb_skip_field(ctx, field);
     }
     uint64_t share = (uint64_t)options->memory_limit_bytes / 8;
-    step->run_bytes = !fragment->prefers_long_runs       ? USUAL_RUN_BYTES
-                      : share < MAX_RUN_BYTES ? share
-                                              : MAX_RUN_BYTES;
+    step->run_bytes = !fragment->prefers_long_runs ? USUAL_RUN_BYTES
+                      : share < MAX_RUN_BYTES      ? share
+                                                   : MAX_RUN_BYTES;
     return TB_OK;
 }
 

@@ -27,7 +27,7 @@ tb_source *tb_find_source(tb_planner *p, const json_t *table)
     if (tb_catalog_allows(function))
         return NULL;
     p->catalog->last_bound = NULL;
-    if (strncmp(function, "read_", 5) == 0 || strcmp(function, TB_FEED_FUNCTION) == 0)
+    if (strstr(function, TB_READER_PREFIX) || strcmp(function, TB_FEED_FUNCTION) == 0)
         describe_table(p, table, (tb_attributes){0});
     if (!p->catalog->last_bound)
         tb_planner_fail(p, TB_UNSUPPORTED,
@@ -152,11 +152,16 @@ static tb_operator *read_join(tb_planner *p, const json_t *join, tb_cte *ctes,
         tb_join_kind kind;
         bool is_swapped;
     } kinds[] = {
-        {"INNER", TB_JOIN_INNER},           {"LEFT", TB_JOIN_LEFT},
-        {"RIGHT", TB_JOIN_RIGHT},           {"FULL OUTER", TB_JOIN_FULL},
-        {"SEMI", TB_JOIN_SEMI},             {"ANTI", TB_JOIN_ANTI},
-        {"RIGHT_SEMI", TB_JOIN_SEMI, true}, {"RIGHT_ANTI", TB_JOIN_ANTI, true},
-        {"MARK", TB_JOIN_MARK},             {"SINGLE", TB_JOIN_SINGLE},
+        {"INNER", TB_JOIN_INNER},
+        {"LEFT", TB_JOIN_LEFT},
+        {"RIGHT", TB_JOIN_RIGHT},
+        {"FULL OUTER", TB_JOIN_FULL},
+        {"SEMI", TB_JOIN_SEMI},
+        {"ANTI", TB_JOIN_ANTI},
+        {"RIGHT_SEMI", TB_JOIN_SEMI, true},
+        {"RIGHT_ANTI", TB_JOIN_ANTI, true},
+        {"MARK", TB_JOIN_MARK},
+        {"SINGLE", TB_JOIN_SINGLE},
     };
     tb_operator *sides[2] = {tb_read_table(p, tb_part(join, "left"), ctes, bindings)};
     const json_t *right = tb_part(join, "right");
@@ -194,7 +199,8 @@ tb_operator *tb_read_table(tb_planner *p, const json_t *table, tb_cte *ctes, tb_
     tb_relation relation;
     if (source) {
         relation = read_source(p, table, source);
-    } else if (function_of(table) || tb_syntax_is(tb_part(query, "from_table"), "EXPRESSION_LIST")) {
+    } else if (function_of(table) ||
+               tb_syntax_is(tb_part(query, "from_table"), "EXPRESSION_LIST")) {
         relation.root = tb_operator_new(p, describe_local(p, table, (tb_attributes){0}), NULL);
         relation.columns = relation.root->made;
     } else if (query) {

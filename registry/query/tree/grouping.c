@@ -73,8 +73,9 @@ static json_t *take_aggregate(tb_planner *p, grouping *self, const json_t *call)
     const tb_attribute *is_real = self->aggregate.grouping.is_real;
     const json_t *filter = tb_part(call, "filter");
     if (is_real && filter)
-        filter = tb_syntax_new(p, "{ss ss s[OO]}", "class", "CONJUNCTION", "type", "CONJUNCTION_AND",
-                               "children", tb_syntax_reference(p, is_real), filter);
+        filter =
+            tb_syntax_new(p, "{ss ss s[OO]}", "class", "CONJUNCTION", "type", "CONJUNCTION_AND",
+                          "children", tb_syntax_reference(p, is_real), filter);
     else if (is_real)
         filter = tb_syntax_reference(p, is_real);
     tb_term term = tb_term_of(p, tb_syntax_with(p, call, "filter", filter));
@@ -94,7 +95,8 @@ static json_t *take_grouping_function(tb_planner *p, grouping *self, const json_
         for (size_t set = 0; set < json_array_size(self->sets); set++) {
             unsigned long long bits = 0;
             for (size_t i = 0; i < json_array_size(arguments); i++)
-                bits = bits << 1 | !set_has(self, set, find_group(self, json_array_get(arguments, i)));
+                bits =
+                    bits << 1 | !set_has(self, set, find_group(self, json_array_get(arguments, i)));
             TB_PUSH(p, &values, tb_format(p, "%llu", bits));
         }
         term = (tb_term){
@@ -124,7 +126,8 @@ json_t *tb_read_grouping(tb_planner *p, tb_operator **root, const json_t *groups
     grouping self = {groups, sets, .aggregate = {TB_OP_AGGREGATE}, .after = {TB_OP_PROJECT}};
     bool is_plain = json_array_size(sets) <= 1;
     for (size_t i = 0; i < json_array_size(groups); i++) {
-        TB_PUSH(p, &self.keys, tb_operator_compute(p, root, tb_term_of(p, json_array_get(groups, i))));
+        TB_PUSH(p, &self.keys,
+                tb_operator_compute(p, root, tb_term_of(p, json_array_get(groups, i))));
         is_plain &= set_has(&self, 0, i);
     }
     self.aggregate.grouping = (__typeof__(self.aggregate.grouping)){0};

@@ -75,7 +75,8 @@ static tb_operator *split_mark_join(tb_planner *p, tb_operator *left, tb_operato
 
     tb_operator counts = {TB_OP_AGGREGATE, .grouping = {{0}}};
     TB_PUSH(p, &counts.terms, tb_term_of(p, tb_syntax_call(p, "count_star", NULL)));
-    TB_PUSH(p, &counts.terms, tb_term_of(p, tb_syntax_call(p, "count", tb_syntax_reference(p, value))));
+    TB_PUSH(p, &counts.terms,
+            tb_term_of(p, tb_syntax_call(p, "count", tb_syntax_reference(p, value))));
     counts.made = tb_terms_define(p, counts.terms);
     root = tb_join_new(p, TB_JOIN_INNER, false, root,
                        tb_operator_new(p, counts, tb_shared_read(p, values, only, only)),

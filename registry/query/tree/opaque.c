@@ -4,10 +4,9 @@
 
 static bool has_positional_join(const json_t *table)
 {
-    return tb_syntax_is(table, "JOIN") &&
-           (tb_syntax_has(table, "ref_type", "POSITIONAL") ||
-            has_positional_join(tb_part(table, "left")) ||
-            has_positional_join(tb_part(table, "right")));
+    return tb_syntax_is(table, "JOIN") && (tb_syntax_has(table, "ref_type", "POSITIONAL") ||
+                                           has_positional_join(tb_part(table, "left")) ||
+                                           has_positional_join(tb_part(table, "right")));
 }
 
 static bool is_constant_limit(const json_t *limit)
@@ -30,12 +29,13 @@ const char *tb_opaque_reason(const json_t *query)
     if (json_is_true(tb_part(sample, "is_percentage")) &&
         tb_syntax_has(sample, "method", "Reservoir"))
         return "a reservoir of a share of the rows must count them all";
-    bool is_regular = tb_syntax_is(query, "SELECT_NODE")
-                          ? !tb_part(query, "having") && !tb_part(query, "qualify") &&
-                                !tb_syntax_count(tb_part(query, "select_list"), "class", "STAR") &&
-                                !tb_syntax_count(tb_part(query, "select_list"), "class", "SUBQUERY") &&
-                                !tb_syntax_count(tb_part(query, "where_clause"), "class", "SUBQUERY")
-                          : tb_syntax_is(query, "SET_OPERATION_NODE") && !modifiers;
+    bool is_regular =
+        tb_syntax_is(query, "SELECT_NODE")
+            ? !tb_part(query, "having") && !tb_part(query, "qualify") &&
+                  !tb_syntax_count(tb_part(query, "select_list"), "class", "STAR") &&
+                  !tb_syntax_count(tb_part(query, "select_list"), "class", "SUBQUERY") &&
+                  !tb_syntax_count(tb_part(query, "where_clause"), "class", "SUBQUERY")
+            : tb_syntax_is(query, "SET_OPERATION_NODE") && !modifiers;
     return is_regular ? NULL : "this part of the plan cannot be split";
 }
 
@@ -84,8 +84,9 @@ tb_relation tb_read_opaque(tb_planner *p, const json_t *query, tb_cte *ctes, con
     opaque whole = {{TB_OP_OPAQUE, .opaque = {.reason = reason}}, ctes};
     tb_operator *spec = &whole.spec;
     const char *sql = tb_print_query(p, tb_syntax_rewrite(p, query, take_table, &whole));
-    tb_texts types = tb_describe(p, tb_format(p, "%s%s FROM (%s)", spec->inputs.count ? "WITH " : "",
-                                              tb_joined(p, whole.prototypes, ", "), sql));
+    tb_texts types =
+        tb_describe(p, tb_format(p, "%s%s FROM (%s)", spec->inputs.count ? "WITH " : "",
+                                 tb_joined(p, whole.prototypes, ", "), sql));
     for (size_t i = 0; i < types.count; i++)
         TB_PUSH(p, &spec->made,
                 tb_attribute_new(p, tb_format(p, "column %zu", i + 1), types.items[i], NULL));

@@ -21,10 +21,10 @@ typedef enum tb_operator_kind {
     TB_OP_DISTINCT,  /* Keeps the first row, by `order`, for each value of `keys`. */
     TB_OP_ORDER,
     TB_OP_LIMIT,
-    TB_OP_JOIN,      /* On `terms`. A mark join makes its mark. */
-    TB_OP_UNION,     /* Of each input's `operands`, with duplicates. */
-    TB_OP_SET,       /* Likewise, by the keywords in `sql`, such as EXCEPT ALL. */
-    TB_OP_OPAQUE     /* Runs `sql` whole, in which each input's `operands` are a table. */
+    TB_OP_JOIN,  /* On `terms`. A mark join makes its mark. */
+    TB_OP_UNION, /* Of each input's `operands`, with duplicates. */
+    TB_OP_SET,   /* Likewise, by the keywords in `sql`, such as EXCEPT ALL. */
+    TB_OP_OPAQUE /* Runs `sql` whole, in which each input's `operands` are a table. */
 } tb_operator_kind;
 
 /* A right join is a left one with its sides swapped, unless it is ASOF. */

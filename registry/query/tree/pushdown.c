@@ -54,8 +54,8 @@ static const char *restate(tb_planner *p, const tb_operator *scan, const json_t 
                             tb_format(p, "%s ", tb_syntax_comparator(node)), "", "");
     if (tb_syntax_is(node, "COMPARE_BETWEEN"))
         return restate_test(p, scan,
-                            tb_syntax_new(p, "[OOO]", tb_part(node, "input"), tb_part(node, "lower"),
-                                          tb_part(node, "upper")),
+                            tb_syntax_new(p, "[OOO]", tb_part(node, "input"),
+                                          tb_part(node, "lower"), tb_part(node, "upper")),
                             "BETWEEN ", " AND ", "");
     if (tb_syntax_is(node, "COMPARE_IN"))
         return restate_test(p, scan, children, "IN (", ", ", ")");
@@ -71,8 +71,9 @@ static const char *restate(tb_planner *p, const tb_operator *scan, const json_t 
         if (!operands.items[i])
             return NULL;
     }
-    return tb_format(p, "(%s)",
-                     tb_joined(p, operands, tb_syntax_is(node, "CONJUNCTION_AND") ? " AND " : " OR "));
+    return tb_format(
+        p, "(%s)",
+        tb_joined(p, operands, tb_syntax_is(node, "CONJUNCTION_AND") ? " AND " : " OR "));
 }
 
 /* A date may be one that only DuckDB has, such as infinity, or the condition may be too long. */
@@ -84,8 +85,8 @@ static bool push_down(tb_planner *p, tb_operator *scan, tb_term condition)
     const char *all = scan->sql ? tb_format(p, "%s AND %s", scan->sql, restated) : restated;
     tb_predicate *predicate;
     tb_error ignored;
-    if (tb_predicate_compile(p->graph->host, &scan->source->rows->type, all, &predicate, &ignored) !=
-        TB_OK)
+    if (tb_predicate_compile(p->graph->host, &scan->source->rows->type, all, &predicate,
+                             &ignored) != TB_OK)
         return false;
     predicate->release(predicate);
     scan->sql = all;

@@ -14,8 +14,9 @@ static tb_operator *add_sample(tb_planner *p, tb_operator *root, const json_t *s
     tb_attribute *draw =
         tb_operator_compute(p, &root, tb_term_of(p, tb_syntax_call(p, "random", NULL)));
     if (json_is_true(tb_part(sample, "is_percentage"))) {
-        tb_term is_drawn = {tb_format(p, "%s * 1e11 < %.0f", draw->name, json_number_value(size) * 1e9),
-                            tb_attributes_of(p, draw), .label = "a sample"};
+        tb_term is_drawn = {
+            tb_format(p, "%s * 1e11 < %.0f", draw->name, json_number_value(size) * 1e9),
+            tb_attributes_of(p, draw), .label = "a sample"};
         return tb_filter_new(p, root, tb_terms_of(p, is_drawn));
     }
     tb_operator order = {TB_OP_ORDER};
@@ -142,8 +143,8 @@ static void add_modifiers(tb_planner *p, tb_relation *rows, const json_t *modifi
 {
     const json_t *distinct = find_modifier(modifiers, "DISTINCT_MODIFIER");
     const json_t *limit = find_modifier(modifiers, "LIMIT_MODIFIER");
-    tb_sort_keys order =
-        compute_order(p, &rows->root, tb_part(find_modifier(modifiers, "ORDER_MODIFIER"), "orders"));
+    tb_sort_keys order = compute_order(
+        p, &rows->root, tb_part(find_modifier(modifiers, "ORDER_MODIFIER"), "orders"));
     if (distinct) {
         tb_attributes keys = compute_keys(p, &rows->root, tb_part(distinct, "distinct_on_targets"));
         tb_operator spec = {TB_OP_DISTINCT, .keys = keys.count ? keys : rows->columns,
@@ -166,7 +167,8 @@ tb_relation tb_read_select(tb_planner *p, const json_t *select, tb_cte *ctes)
     if (tb_part(select, "sample"))
         root = add_sample(p, root, tb_part(select, "sample"));
     tb_terms conditions = {0};
-    tb_terms_add_conjuncts(p, &conditions, tb_resolve(p, tb_part(select, "where_clause"), bindings));
+    tb_terms_add_conjuncts(p, &conditions,
+                           tb_resolve(p, tb_part(select, "where_clause"), bindings));
     root = tb_filter_new(p, root, conditions);
 
     /* Each operator takes its calls out of the clauses that are computed after it. */
@@ -177,8 +179,9 @@ tb_relation tb_read_select(tb_planner *p, const json_t *select, tb_cte *ctes)
             tb_planner_fail(p, TB_NOMEM, "out of memory");
     json_t *upper =
         tb_resolve(p, tb_syntax_new(p, "[OO*]", items, tb_part(select, "modifiers")), bindings);
-    upper = tb_read_grouping(p, &root, tb_resolve(p, tb_part(select, "group_expressions"), bindings),
-                             tb_part(select, "group_sets"), upper);
+    upper =
+        tb_read_grouping(p, &root, tb_resolve(p, tb_part(select, "group_expressions"), bindings),
+                         tb_part(select, "group_sets"), upper);
     upper = add_unnests(p, &root, add_windows(p, &root, upper));
     tb_attributes columns = add_select_list(p, &root, json_array_get(upper, 0));
     tb_relation rows = {root, columns};
