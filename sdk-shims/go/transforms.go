@@ -342,6 +342,52 @@ func TryJoin[T any](s beam.Scope, options JoinOptions, left beam.PCollection, ri
 	return TryTransform[T](s, "beam:schematransform:tiebeam:join:v1", options, Inputs{"left": left, "right": right}, with...)
 }
 
+// QueryOptions configures [Query].
+type QueryOptions struct {
+	// Required. Any CREATE VIEW and CREATE MACRO statements, then one query, in DuckDB's dialect.
+	Sql string `tiebeam:"sql,required"`
+
+	// The value of each $name. It is text, unless its key is name::TYPE.
+	Parameters map[string]string `tiebeam:"parameters"`
+
+	// The zone in which timestamps are cut into days and hours, such as Europe/Paris. Default: UTC.
+	TimeZone *string `tiebeam:"time_zone"`
+
+	// The number of tasks that a shuffle aims for. By default 64, or more for large inputs.
+	NumPartitions *int64 `tiebeam:"num_partitions"`
+
+	// A join broadcasts a side no larger than this. 0 turns that off, but for a join that has no equal
+	// keys. Default: 134217728.
+	BroadcastThresholdBytes *int64 `tiebeam:"broadcast_threshold_bytes"`
+
+	// The memory that one task may use before it spills to disk. At least 32 MiB. Default: 536870912.
+	MemoryLimitBytes *int64 `tiebeam:"memory_limit_bytes"`
+
+	// Where workers spill. By default their TMPDIR, or /tmp.
+	SpillDirectory string `tiebeam:"spill_directory"`
+
+	// The storage_options of each reader in the SQL that has none of its own. A secret: it may be
+	// given as env:NAME or file:PATH.
+	StorageOptions map[string]string `tiebeam:"storage_options"`
+
+	// Gives one row, whose field plan lists the query's steps, and does not run them. Default: false.
+	Explain bool `tiebeam:"explain"`
+}
+
+// Query is the transform query, returning elements of type T.
+//
+// Runs a SQL query over any inputs and readers, as a graph of parallel steps.
+//
+// Its inputs, any number, are taken in the order of their tags.
+func Query[T any](s beam.Scope, options QueryOptions, inputs Inputs, with ...CallOption) beam.PCollection {
+	return beam.Must(TryQuery[T](s, options, inputs, with...))
+}
+
+// TryQuery is [Query], but returns an error instead of panicking.
+func TryQuery[T any](s beam.Scope, options QueryOptions, inputs Inputs, with ...CallOption) (beam.PCollection, error) {
+	return TryTransform[T](s, "beam:schematransform:tiebeam:query:v1", options, inputs, with...)
+}
+
 // ReadAvroOptions configures [ReadAvro].
 type ReadAvroOptions struct {
 	// A file, folder or glob. With an input, the folder that its paths lie in.

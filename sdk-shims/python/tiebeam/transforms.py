@@ -22,6 +22,7 @@ __all__ = [
     "Filter",
     "GenerateSequence",
     "Join",
+    "Query",
     "ReadAvro",
     "ReadCsv",
     "ReadDelta",
@@ -414,6 +415,58 @@ class Join(_Transform):
             "salt_factor": salt_factor,
             "right_suffix": right_suffix,
             "right_prefix": right_prefix,
+        }
+
+
+class Query(_Transform):
+    """Runs a SQL query over any inputs and readers, as a graph of parallel steps.
+
+    Apply it to a dict, tuple or list of PCollections: any number.
+
+    Args:
+        sql: Any CREATE VIEW and CREATE MACRO statements, then one query, in DuckDB's dialect.
+        parameters: The value of each $name. It is text, unless its key is name::TYPE.
+        time_zone: The zone in which timestamps are cut into days and hours, such as Europe/Paris.
+            Default: UTC.
+        num_partitions: The number of tasks that a shuffle aims for. By default 64, or more for
+            large inputs.
+        broadcast_threshold_bytes: A join broadcasts a side no larger than this. 0 turns that off,
+            but for a join that has no equal keys. Default: 134217728.
+        memory_limit_bytes: The memory that one task may use before it spills to disk. At least 32
+            MiB. Default: 536870912.
+        spill_directory: Where workers spill. By default their TMPDIR, or /tmp.
+        storage_options: The storage_options of each reader in the SQL that has none of its own. A
+            secret: it may be given as env:NAME or file:PATH.
+        explain: Gives one row, whose field plan lists the query's steps, and does not run them.
+            Default: false.
+        expansion_service: A `Service`, or the address of one.
+    """
+
+    def __init__(
+        self,
+        sql: str,
+        *,
+        parameters: abc.Mapping[str, object] | None = None,
+        time_zone: str | None = None,
+        num_partitions: int | None = None,
+        broadcast_threshold_bytes: int | None = None,
+        memory_limit_bytes: int | None = None,
+        spill_directory: _Path | None = None,
+        storage_options: abc.Mapping[str, str | float] | None = None,
+        explain: bool | None = None,
+        expansion_service: _Service | str | None = None,
+    ) -> None:
+        super().__init__("beam:schematransform:tiebeam:query:v1", expansion_service=expansion_service)
+        self._options = {
+            "sql": sql,
+            "parameters": parameters,
+            "time_zone": time_zone,
+            "num_partitions": num_partitions,
+            "broadcast_threshold_bytes": broadcast_threshold_bytes,
+            "memory_limit_bytes": memory_limit_bytes,
+            "spill_directory": spill_directory,
+            "storage_options": storage_options,
+            "explain": explain,
         }
 
 
