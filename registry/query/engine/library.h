@@ -10,17 +10,17 @@
 #define TB_DUCKDB_CALLS(X) \
     X(array_type_array_size) X(array_type_child_type) X(array_vector_get_child) \
     X(bind_add_result_column) X(bind_get_extra_info) X(bind_get_named_parameter) \
-    X(bind_get_parameter) X(bind_get_parameter_count) X(bind_set_bind_data) \
-    X(bind_set_cardinality) X(bind_set_error) X(bind_varchar) X(close) X(connect) \
-    X(create_config) X(create_data_chunk) X(create_decimal_type) X(create_list_type) \
-    X(create_logical_type) X(create_map_type) X(create_scalar_function) X(create_struct_type) \
-    X(create_table_function) X(data_chunk_get_size) X(data_chunk_get_vector) X(data_chunk_reset) \
-    X(data_chunk_set_size) X(decimal_internal_type) X(decimal_scale) X(decimal_width) \
-    X(destroy_client_context) X(destroy_config) X(destroy_data_chunk) X(destroy_error_data) \
-    X(destroy_expression) X(destroy_extracted) X(destroy_logical_type) X(destroy_prepare) \
-    X(destroy_result) X(destroy_scalar_function) X(destroy_table_function) X(destroy_value) \
-    X(disconnect) X(enum_internal_type) X(execute_prepared) X(execute_prepared_streaming) \
-    X(expression_fold) X(expression_is_foldable) X(extract_statements) X(fetch_chunk) X(free) \
+    X(bind_get_parameter) X(bind_set_bind_data) X(bind_set_cardinality) X(bind_set_error) \
+    X(bind_varchar) X(close) X(connect) X(create_config) X(create_data_chunk) \
+    X(create_decimal_type) X(create_list_type) X(create_logical_type) X(create_map_type) \
+    X(create_scalar_function) X(create_struct_type) X(create_table_function) \
+    X(data_chunk_get_size) X(data_chunk_get_vector) X(data_chunk_reset) X(data_chunk_set_size) \
+    X(decimal_internal_type) X(decimal_scale) X(decimal_width) X(destroy_client_context) \
+    X(destroy_config) X(destroy_data_chunk) X(destroy_error_data) X(destroy_expression) \
+    X(destroy_extracted) X(destroy_logical_type) X(destroy_prepare) X(destroy_result) \
+    X(destroy_scalar_function) X(destroy_table_function) X(destroy_value) X(disconnect) \
+    X(enum_internal_type) X(execute_prepared) X(execute_prepared_streaming) X(expression_fold) \
+    X(expression_is_foldable) X(extract_statements) X(fetch_chunk) X(free) \
     X(function_get_bind_data) X(function_get_init_data) X(function_set_error) X(get_date) \
     X(get_double) X(get_float) X(get_int64) X(get_list_child) X(get_list_size) X(get_map_key) \
     X(get_map_size) X(get_map_value) X(get_struct_child) X(get_timestamp_tz) X(get_type_id) \

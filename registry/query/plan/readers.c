@@ -122,9 +122,8 @@ static void bind_reader(duckdb_bind_info info)
     call given = {self->catalog->graph->host};
     const tb_option *option;
     for (size_t i = 0; (option = option_at(self->transform, i)); i++) {
-        duckdb_value value = i == 0 && tb_duck.bind_get_parameter_count(info)
-                                 ? tb_duck.bind_get_parameter(info, 0)
-                                 : tb_duck.bind_get_named_parameter(info, option->name);
+        duckdb_value value = i == 0 ? tb_duck.bind_get_parameter(info, 0)
+                                    : tb_duck.bind_get_named_parameter(info, option->name);
         if (value)
             add_argument_take(&given, option->name, value);
         else if (option->type == TB_OPT_STRING_MAP && strcmp(option->name, "storage_options") == 0)
@@ -140,31 +139,28 @@ static void bind_reader(duckdb_bind_info info)
         tb_duck.bind_set_error(info, err.message);
 }
 
-/* `first` is the type of the argument by position, or NULL for none. */
-static void add_overload(tb_planner *p, reader *self, const char *name, duckdb_logical_type first)
+static void add_reader(tb_planner *p, const tb_transform *transform)
 {
+    reader *self = tb_planner_alloc(p, 1, sizeof *self);
+    *self = (reader){p->catalog, transform};
+    const char *name = tb_format(p, TB_READER_PREFIX "%s", transform->name + strlen("read_"));
     duckdb_table_function function = tb_catalog_new_function(name, bind_reader, self);
-    if (first)
-        tb_duck.table_function_add_parameter(function, first);
     duckdb_logical_type any = tb_duck.create_logical_type(DUCKDB_TYPE_ANY);
     const tb_option *option;
-    /* A table function has one output, so bad rows would have nowhere to go. */
-    for (size_t i = 0; (option = option_at(self->transform, i)); i++)
-        if (option->type != TB_OPT_ERROR_HANDLING)
+    for (size_t i = 0; (option = option_at(transform, i)); i++) {
+        if (i == 0)
+            tb_duck.table_function_add_parameter(function, any);
+        /* A table function has one output, so bad rows would have nowhere to go. */
+        else if (option->type != TB_OPT_ERROR_HANDLING)
             tb_duck.table_function_add_named_parameter(function, option->name, any);
+    }
     tb_duck.destroy_logical_type(&any);
-    tb_duck.destroy_logical_type(&first);
     tb_catalog_register(p, function);
 }
 
 void tb_catalog_add_readers(tb_planner *p)
 {
     const tb_transform *transform;
-    for (size_t i = 0; (transform = tb_reader_at(p->graph, i)); i++) {
-        reader *self = tb_planner_alloc(p, 1, sizeof *self);
-        *self = (reader){p->catalog, transform};
-        const char *name = tb_format(p, TB_READER_PREFIX "%s", transform->name + strlen("read_"));
-        add_overload(p, self, name, NULL);
-        add_overload(p, self, name, tb_duck.create_logical_type(DUCKDB_TYPE_ANY));
-    }
+    for (size_t i = 0; (transform = tb_reader_at(p->graph, i)); i++)
+        add_reader(p, transform);
 }
