@@ -122,6 +122,8 @@ void tb_flow_sort(tb_planner *p, tb_flow *flow)
         TB_PUSH(p, &arguments,
                 tb_format(p, "%s, '%s'", flow->order.items[i].attribute->name,
                           flow->order.items[i].direction));
+    /* Without a string among them, a key that fits in eight bytes would be a BIGINT. */
+    TB_PUSH(p, &arguments, "'', 'ASC NULLS LAST'");
     tb_sending sending = {flow, tb_format(p, "create_sort_key(%s)", tb_joined(p, arguments, ", "))};
     const char *summary = tb_format(p, "into ranges of %s", tb_order_labels(p, flow->order));
     *flow = tb_flows_exchange(p, TB_STEP_SORT, summary, &sending, 1);

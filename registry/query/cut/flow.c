@@ -60,7 +60,8 @@ const char *tb_branch_feed(tb_planner *p, tb_branch *branch, tb_feed_origin orig
         feed.fields[i] = (uint32_t)field;
     }
     TB_PUSH(p, &branch->feeds, feed);
-    return tb_format(p, TB_FEED_FUNCTION "(%zu)", branch->feeds.count - 1);
+    return tb_format(p, TB_FEED_FUNCTION "(%zu) AS feed%zu", branch->feeds.count - 1,
+                     branch->feeds.count - 1);
 }
 
 void tb_branch_open(tb_planner *p, tb_branch *branch, tb_attributes attributes)

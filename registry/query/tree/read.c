@@ -81,7 +81,7 @@ tb_relation tb_read_cte(tb_planner *p, const char *name, tb_cte *ctes, const jso
 static tb_relation read_set_operation(tb_planner *p, const json_t *query, tb_cte *ctes)
 {
     bool is_union = tb_syntax_has(query, "setop_type", "UNION");
-    bool keeps_duplicates = json_is_true(tb_part(query, "setop_all"));
+    bool keeps_duplicates = !json_is_false(tb_part(query, "setop_all"));
     tb_operator spec = {is_union ? TB_OP_UNION : TB_OP_SET};
     spec.sql =
         tb_format(p, "%s%s", tb_json_text(query, "setop_type"), keeps_duplicates ? " ALL" : "");
