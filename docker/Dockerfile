@@ -22,7 +22,10 @@ RUN pip install --no-cache-dir --no-compile --no-deps --only-binary :all: --targ
 COPY . ./
 ARG CMAKE_ARGS=
 ARG CCACHE_DIR=/var/cache/ccache
-RUN --mount=type=cache,target=/var/cache/ccache \
+# DuckDB is downloaded from a Go module proxy.
+ARG GOPROXY=
+ARG TIEBEAM_CACHE=/var/cache/tiebeam
+RUN --mount=type=cache,target=/var/cache/ccache --mount=type=cache,target=/var/cache/tiebeam \
     export LANG=C.UTF-8 CCACHE_BASEDIR=/src \
       CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache \
  && cmake -S . -B build -G Ninja -DTIEBEAM_TESTS=OFF -DTIEBEAM_TEST_KIT=OFF \
@@ -36,7 +39,8 @@ RUN mkdir debian && touch debian/control \
  && needs() { dpkg-shlibdeps -O --ignore-missing-info "$@" | cut -d= -f2-; } \
  && needs bin/tiebeam >/core.depends \
  && needs -l/out/lib/tiebeam/arrow -l/out/lib/tiebeam/rdkafka \
-      lib/tiebeam/*.so lib/tiebeam/arrow/adapter.so >/full.depends \
+      lib/tiebeam/*.so lib/tiebeam/arrow/adapter.so lib/tiebeam/duckdb/libduckdb.so \
+      >/full.depends \
  && test -s /core.depends -a -s /full.depends
 
 
@@ -60,7 +64,7 @@ ENTRYPOINT ["tiebeam"]
 CMD ["serve"]
 
 
-# Adds SQL, Kafka, Parquet, Delta Lake and object storage.
+# Adds queries, databases, Kafka, Parquet, Delta Lake and object storage.
 FROM core AS full
 ARG DEBIAN_FRONTEND=noninteractive
 USER root

@@ -10,7 +10,14 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-CONNECTORS = ("sql.so", "kafka.so", "lake.so", "arrow/adapter.so")
+CONNECTORS = (
+    "sql.so",
+    "kafka.so",
+    "lake.so",
+    "arrow/adapter.so",
+    "query.so",
+    "duckdb/libduckdb.so",
+)
 
 
 def run_module(*arguments: str | Path) -> None:
@@ -30,7 +37,7 @@ def require_connectors(tree: Path) -> None:
     """A build leaves out a connector whose libraries are missing, but this wheel has them all."""
     absent = [name for name in CONNECTORS if not (tree / "tiebeam/lib/tiebeam" / name).exists()]
     if absent:
-        sys.exit(f"the build left out {', '.join(absent)}: see scripts/packages.txt")
+        sys.exit(f"the build left out {', '.join(absent)}: see docs/install.md")
 
 
 def dpkg_query(*arguments: str) -> str:

@@ -13,6 +13,7 @@ typedef struct tb_query_options {
     int64_t memory_limit_bytes;
     const char *spill_directory;
     tb_string_map storage_options;
+    const char *working_directory;
     bool explain;
 } tb_query_options;
 

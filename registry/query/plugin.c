@@ -39,6 +39,11 @@ static const tb_option query_options[] = {
      .doc = "Where workers spill. By default their TMPDIR, or /tmp."},
     {AT(storage_options), .type = TB_OPT_STRING_MAP, .flags = TB_OPT_SECRET,
      .doc = "The storage_options of each reader in the SQL that has none of its own."},
+    /* Not TB_OPT_PATH: --allow-path judges the paths that are made from it. */
+    {AT(working_directory), .type = TB_OPT_STRING,
+     .doc =
+         "Where relative paths in the SQL start. By default the caller's folder with a shim, and "
+         "otherwise the service's."},
     {AT(explain), .type = TB_OPT_BOOL, .fallback = "false",
      .doc = "Gives one row, whose field plan lists the query's steps, and does not run them."},
     {0},

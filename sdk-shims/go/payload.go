@@ -43,9 +43,15 @@ func buildPayload(e entry, options any) ([]byte, error) {
 		return nil, errorf("%s: cannot find the current folder: %v", e.name, err)
 	}
 	fields := map[string]typed{}
+	pathOptions := e.pathOptions
+	if e.plugin == "tiebeam" && e.name == "query" {
+		// Paths in its SQL are found only by the service.
+		fields["working_directory"] = encodeString(folder)
+		pathOptions = append(slices.Clone(pathOptions), "working_directory")
+	}
 	for name, value := range values {
 		resolve := func(text string) string {
-			if !slices.Contains(e.pathOptions, name) || text == "" || absolutePathOrURL.MatchString(text) {
+			if !slices.Contains(pathOptions, name) || text == "" || absolutePathOrURL.MatchString(text) {
 				return text
 			}
 			// Joined as text: filepath would drop the trailing slash that makes a prefix a folder.

@@ -370,6 +370,10 @@ type QueryOptions struct {
 	// given as env:NAME or file:PATH.
 	StorageOptions map[string]string `tiebeam:"storage_options"`
 
+	// Where relative paths in the SQL start. By default the caller's folder with a shim, and otherwise
+	// the service's.
+	WorkingDirectory string `tiebeam:"working_directory"`
+
 	// Gives one row, whose field plan lists the query's steps, and does not run them. Default: false.
 	Explain bool `tiebeam:"explain"`
 }

@@ -226,6 +226,14 @@ SAMPLES = KAFKA_SAMPLES | {
         [("pen", 1, 10, 3), ("pen", 3, 1, 3)],
         {"left": (ORDERS, ROWS), "right": ("item STRING, price BIGINT", [("pen", 3), ("pad", 8)])},
     ),
+    "query": Sample(
+        [
+            "sql=SELECT item, count(*) AS n FROM orders WHERE item = $item GROUP BY item",
+            "parameters=item=pen",
+        ],
+        [("pen", 2)],
+        {"orders": (ORDERS, ROWS)},
+    ),
     "read_avro": _reader("avro"),
     "read_csv": Sample([f"schema={ORDERS}"], ROWS, {"input": (None, ["{folder}/orders.csv"])}),
     "read_delta": _reader("delta"),

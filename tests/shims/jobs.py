@@ -96,7 +96,22 @@ class JobContract:
 
     def test_stock_beam_needs_no_shim(self, sdk, endpoints, service):
         """A negative INT makes the trip too: Go writes it in ten bytes, and Java in five."""
-        assert sdk.rows("stock", service.address, on=endpoints("prism")) == ["-2 -2"]
+        assert sdk.rows("stock", service.address, on=endpoints("prism")) == ["-2 -2", "sum 5"]
+
+    def test_queries_take_any_number_of_inputs(self, sdk, endpoints, service):
+        """The service is in another folder, and the SQL names a file in this one."""
+        (sdk.folder / "sizes.csv").write_text("id,size\n" + "".join(f"1,{n}\n" for n in range(9)))
+        sql = "SELECT name, size * $n AS big, total FROM items JOIN sizes USING (id), total"
+        sdk.run(
+            "scenarios",
+            "query",
+            f"{sql} ORDER BY big DESC",
+            on=endpoints("prism"),
+            address=service.address,
+        )
+        files = sorted((sdk.folder / "out").glob("part*"))
+        lines = [line for file in files for line in file.read_text().splitlines()[1:]]
+        assert lines == [f"one,{n},36" for n in range(16, -1, -2)]
 
     def test_no_secret_is_submitted(self, sdk):
         url = shipping.empty_sqlite(sdk.folder)

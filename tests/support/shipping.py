@@ -124,6 +124,17 @@ def assert_delta_works(service, table):
     )
 
 
+def assert_query_works(service):
+    """With a function from each of DuckDB's extensions."""
+    sql = """
+        SELECT count(*) AS n, median(i) AS middle, '{"a": "b"}'::JSON ->> 'a' AS member,
+            hour(TIMESTAMPTZ '2020-07-01 00:00:00Z' AT TIME ZONE 'Europe/Paris') AS local_hour
+        FROM range(101) AS numbers(i)
+    """
+    query = tiebeam.Query(sql, expansion_service=service.address)
+    assert Runner().run(lambda p: p | query).rows == [(101, 50, "b", 2)]
+
+
 def empty_sqlite(folder):
     """The URL of a database that any user may write to."""
     path = folder / "test.db"

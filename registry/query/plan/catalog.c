@@ -159,7 +159,7 @@ static void add_parameter(tb_planner *p, const char *key, const char *value)
     const char *name = mark ? tb_format(p, "%.*s", (int)(mark - key), key) : key;
     for (tb_lexeme part = tb_lexeme_at(type); part.kind != TB_LEXEME_END;
          part = tb_lexeme_at(part.end))
-        if (part.kind != TB_LEXEME_WORD && !tb_lexeme_is(part, "( ) [ ] ,"))
+        if (part.kind != TB_LEXEME_WORD && !tb_lexeme_is(part, "( ) [ ] , \"NULL\""))
             tb_planner_fail(p, TB_INVALID, "parameters: '%s' is not a type", type);
     bool is_null = strcasecmp(type, "NULL") == 0;
     define(p, tb_format(p, "parameters: %s", name),

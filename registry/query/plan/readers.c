@@ -82,6 +82,32 @@ static void add_argument_take(call *to, const char *option, duckdb_value value)
     tb_duck.destroy_value(&value);
 }
 
+static bool is_relative_path(const tb_option *option, const char *path)
+{
+    size_t scheme = strspn(path, "abcdefghijklmnopqrstuvwxyz0123456789+-.");
+    bool is_url = scheme && strncmp(path + scheme, "://", 3) == 0;
+    bool is_reference = option->flags & TB_OPT_SECRET &&
+                        (strncmp(path, "env:", 4) == 0 || strncmp(path, "file:", 5) == 0);
+    return option->flags & TB_OPT_PATH && *path && *path != '/' && !is_url && !is_reference;
+}
+
+/* Puts `folder` before the relative paths among the settings from `first` on. */
+static void resolve_paths(call *given, uint32_t first, const tb_option *option, const char *folder)
+{
+    for (uint32_t i = first; folder && *folder && i < given->count; i++) {
+        const char *path = given->settings[i].value;
+        if (!is_relative_path(option, path))
+            continue;
+        size_t size = strlen(folder) + strlen(path) + 2;
+        char *whole = tb_alloc(given->host, size, 1);
+        given->has_run_out |= !whole;
+        if (!whole)
+            return;
+        snprintf(whole, size, "%s/%s", folder, path);
+        given->settings[i].value = whole;
+    }
+}
+
 static bool is_same_scan(const tb_scan_spec *a, const tb_scan_spec *b)
 {
     bool is_same = a->reader == b->reader && a->setting_count == b->setting_count;
@@ -119,15 +145,20 @@ static tb_status find_source(tb_catalog *catalog, const tb_scan_spec *scan, tb_s
 static void bind_reader(duckdb_bind_info info)
 {
     const reader *self = tb_duck.bind_get_extra_info(info);
+    const tb_query_options *options = self->catalog->graph->options;
     call given = {self->catalog->graph->host};
     const tb_option *option;
     for (size_t i = 0; (option = option_at(self->transform, i)); i++) {
         duckdb_value value = i == 0 ? tb_duck.bind_get_parameter(info, 0)
                                     : tb_duck.bind_get_named_parameter(info, option->name);
-        if (value)
+        if (value) {
+            uint32_t first = given.count;
             add_argument_take(&given, option->name, value);
-        else if (option->type == TB_OPT_STRING_MAP && strcmp(option->name, "storage_options") == 0)
+            resolve_paths(&given, first, option, options->working_directory);
+        } else if (option->type == TB_OPT_STRING_MAP &&
+                   strcmp(option->name, "storage_options") == 0) {
             add_setting(&given, (tb_setting){option->name, NULL});
+        }
     }
     tb_scan_spec scan = {self->transform->name, given.settings, given.count};
     tb_source *source = NULL;

@@ -1,3 +1,4 @@
+#include "common/order.h"
 #include "query/steps/statement.h"
 #include "query/steps/steps.h"
 
@@ -20,6 +21,17 @@ static tb_status add_block(void *self, tb_message message, tb_error *err)
                : TB_OK;
 }
 
+/* A sorted result tells a file writer where each task's rows belong. */
+static tb_pane pane_of(const tb_statement *statement, tb_value task, uint64_t rows)
+{
+    if (!statement->fragment.is_ordered)
+        return tb_no_pane();
+    tb_sorted_range range = {0, 1, rows};
+    if (statement->fragment.feed_count)
+        range = (tb_sorted_range){tb_task_number(task), tb_task_range_count(task), rows};
+    return tb_order_pane(statement->ctx, range);
+}
+
 static tb_status process(void *self, tb_context *ctx, tb_value task, tb_error *err)
 {
     tb_statement *statement = self;
@@ -27,13 +39,13 @@ static tb_status process(void *self, tb_context *ctx, tb_value task, tb_error *e
     TB_TRY(tb_statement_prepare(statement, err));
     if (fragment->feed_count)
         TB_TRY(tb_receive(ctx, task.items[1], add_block, statement, err));
-    TB_TRY(tb_statement_run(statement, tb_no_pane(), err));
-
     uint64_t rows = 0;
-    for (size_t i = 0; i < fragment->feed_count; i++) {
+    for (size_t i = 0; i < fragment->feed_count; i++)
         rows += statement->tables[i].blocks.size.rows;
+    TB_TRY(tb_statement_run(statement, pane_of(statement, task, rows), err));
+
+    for (size_t i = 0; i < fragment->feed_count; i++)
         tb_feed_table_clear(&statement->tables[i]);
-    }
     if (fragment->feed_count)
         tb_distribution_add(ctx, fragment->is_gather ? "query_gathered_rows" : "query_task_rows",
                             (int64_t)rows);

@@ -70,9 +70,13 @@ class Entry:
         """How many inputs the caller may name, in words."""
         return "any number" if self.optional_inputs else "one or more"
 
+    @property
+    def is_query(self) -> bool:
+        return (self.plugin, self.name) == ("tiebeam", "query")
+
     def takes_values(self, option: Option) -> bool:
         """Whether Python gives the option's values their types."""
-        return (self.plugin, self.name, option.name) == ("tiebeam", "query", "parameters")
+        return self.is_query and option.name == "parameters"
 
     def without_positions(self) -> "Entry":
         """A writer as most callers see it, with one input."""

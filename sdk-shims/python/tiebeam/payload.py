@@ -92,6 +92,10 @@ def build_payload(
 ) -> bytes:
     """Relative paths are taken from `folder`. An option that is None is left out."""
     declared = {option.name: option for option in entry.options} if entry else {}
+    if entry and entry.is_query:  # Paths in its SQL are found only by the service.
+        given = options.get("working_directory") or ""
+        if isinstance(given, str | os.PathLike):
+            options = {**options, "working_directory": folder / given}
     fields = {}
     for key, value in sorted(options.items()):
         if value is None:

@@ -437,6 +437,8 @@ class Query(_Transform):
         spill_directory: Where workers spill. By default their TMPDIR, or /tmp.
         storage_options: The storage_options of each reader in the SQL that has none of its own. A
             secret: it may be given as env:NAME or file:PATH.
+        working_directory: Where relative paths in the SQL start. By default the caller's folder
+            with a shim, and otherwise the service's.
         explain: Gives one row, whose field plan lists the query's steps, and does not run them.
             Default: false.
         expansion_service: A `Service`, or the address of one.
@@ -453,6 +455,7 @@ class Query(_Transform):
         memory_limit_bytes: int | None = None,
         spill_directory: _Path | None = None,
         storage_options: abc.Mapping[str, str | float] | None = None,
+        working_directory: str | None = None,
         explain: bool | None = None,
         expansion_service: _Service | str | None = None,
     ) -> None:
@@ -466,6 +469,7 @@ class Query(_Transform):
             "memory_limit_bytes": memory_limit_bytes,
             "spill_directory": spill_directory,
             "storage_options": storage_options,
+            "working_directory": working_directory,
             "explain": explain,
         }
 

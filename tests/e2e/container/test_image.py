@@ -63,14 +63,15 @@ def test_only_the_full_image_has_connectors(engine, images):
         for target in ("core", "full")
     )
     assert full == transforms(support.cli("list", "--json").stdout)
-    assert {"read_sql", "read_kafka", "read_delta"} <= full - core
+    assert {"query", "read_sql", "read_kafka", "read_delta"} <= full - core
 
 
-def test_the_full_image_runs_sql_delta_and_kafka(engine, images, shared, broker, witness):  # noqa: F811
+def test_the_full_image_runs_every_connector(engine, images, shared, broker, witness):  # noqa: F811
     with (
         engine.command(images["full"], [shared]) as container,
         shipping.serving([*container, *ON_A_FREE_PORT]) as service,
     ):
+        shipping.assert_query_works(service)
         shipping.assert_sql_works(service, shipping.empty_sqlite(shared))
         shipping.assert_delta_works(service, shared / "table")
         shipping.assert_kafka_works(service, broker, witness.topic())

@@ -6,6 +6,7 @@ import io.tiebeam.TiebeamException;
 import io.tiebeam.Transform;
 import io.tiebeam.transforms.CommitKafkaOffsets;
 import io.tiebeam.transforms.Join;
+import io.tiebeam.transforms.Query;
 import io.tiebeam.transforms.ReadCsv;
 import io.tiebeam.transforms.ReadKafka;
 import io.tiebeam.transforms.ReadText;
@@ -64,6 +65,7 @@ final class Scenarios {
       case "bad_rows" -> badRows(pipeline, argument);
       case "offsets" -> offsets(pipeline, argument);
       case "crossed" -> crossed(pipeline);
+      case "query" -> query(pipeline, argument);
       case "ignored_output" -> pipeline.apply(readNumbers(argument));
       default -> throw new IllegalArgumentException(scenario);
     }
@@ -85,6 +87,16 @@ final class Scenarios {
     Jobs.print(
         PCollectionRowTuple.of("left", b, "right", a).apply("only b", only),
         row -> row.getString(0));
+  }
+
+  /** Gives queries no input, one and three, and writes the last one's rows. */
+  private static void query(Pipeline pipeline, String sql) {
+    PCollection<Row> items = Jobs.rows(pipeline, "items", List.of(Jobs.row(ITEM, 1L, "one")));
+    PCollection<Row> sizes = pipeline.apply("none", Query.of("FROM read_csv('sizes.csv')"));
+    PCollection<Row> total = sizes.apply("one", Query.of("SELECT sum(size) AS total FROM input"));
+    PCollectionRowTuple.of("items", items, "sizes", sizes, "total", total)
+        .apply("three", Query.of(sql).withParameters(Map.of("n::INT", "2")).withNumPartitions(3))
+        .apply(WriteCsv.of("out/part"));
   }
 
   private static void listed(Pipeline pipeline, String address) {

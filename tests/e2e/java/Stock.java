@@ -28,6 +28,11 @@ final class Stock {
         Jobs.rows(pipeline, "numbers", List.of(Jobs.row(number, -2), Jobs.row(number, 7)));
     PCollection<Row> rows = call(call(numbers, "filter", keep, address), "select", fields, address);
     Jobs.print(rows, row -> row.getInt32("n") + " " + row.getString("text"));
+    Row sql =
+        Jobs.row(
+            Schema.builder().addStringField("sql").build(),
+            "SELECT 'sum ' || sum(n) AS text FROM input");
+    Jobs.print(call(numbers, "query", sql, address), row -> row.getString("text"));
     Jobs.finish(pipeline);
   }
 

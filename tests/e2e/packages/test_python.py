@@ -48,6 +48,10 @@ def test_it_has_its_own_program_and_arrow(venv, installed, tmp_path):
     assert len(their_rows(tmp_path / "costs")) == 500
 
 
+def test_its_program_runs_a_query(installed):
+    assert installed("tiebeam", "query", "SELECT 6 * 7 AS n", "--format=jsonl") == '{"n":42}\n'
+
+
 def test_the_wheel_is_portable_and_has_each_librarys_licence(wheel):
     assert re.fullmatch(r"tiebeam-[\d.]+-py3-none-manylinux_[\w.]+\.whl", wheel.name)
     with zipfile.ZipFile(wheel) as archive:
@@ -56,6 +60,7 @@ def test_the_wheel_is_portable_and_has_each_librarys_licence(wheel):
         assert any(name.startswith(f"tiebeam.libs/{library}") for name in names)
         assert any(f"/licenses/bundled/{library}" in name for name in names)
     assert {f"tiebeam/lib/tiebeam/arrow/{name}.txt" for name in ("LICENSE", "NOTICE")} <= set(names)
+    assert "tiebeam/lib/tiebeam/duckdb/LICENSE" in names
     # Confluent's build, unless the builder's own is current.
     assert any(re.search(r"/librdkafka-\w+\.so", name) for name in names)
     assert any(re.search(r"/rdkafka/LICENSE$|/bundled/librdkafka", name) for name in names)
@@ -87,6 +92,10 @@ def test_in_a_bare_root_the_wheel_runs_sql(bare, shared, postgres, mariadb):  # 
         shipping.assert_sql_works(bare, database.url)
         assert database.execute("SELECT count(*) FROM shipped") == [(100,)]
     shipping.assert_sql_works(bare, shipping.empty_sqlite(shared))
+
+
+def test_in_a_bare_root_the_wheel_runs_a_query(bare):
+    shipping.assert_query_works(bare)
 
 
 def test_in_a_bare_root_the_wheel_runs_delta(bare, shared):

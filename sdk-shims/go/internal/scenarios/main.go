@@ -28,6 +28,7 @@ var scenarios = map[string]func(s beam.Scope, argument string){
 	"strings":      strings,
 	"listed":       listed,
 	"pairs":        pairs,
+	"query":        query,
 	"types":        types,
 	"bad_rows":     badRows,
 	"offsets":      offsets,

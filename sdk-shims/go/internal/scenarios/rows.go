@@ -43,6 +43,20 @@ func listed(s beam.Scope, address string) {
 	beam.ParDo0(s, printLine, rows)
 }
 
+// query gives queries no input, one and three, and writes the last one's rows.
+func query(s beam.Scope, sql string) {
+	items := beam.ParDo(s, emitItems, beam.Impulse(s))
+	sizes := tiebeam.Query[tiebeam.Opaque](s, tiebeam.QueryOptions{Sql: "FROM read_csv('sizes.csv')"}, nil)
+	total := tiebeam.Query[tiebeam.Opaque](s,
+		tiebeam.QueryOptions{Sql: "SELECT sum(size) AS total FROM input"}, tiebeam.Inputs{"input": sizes})
+	rows := tiebeam.Query[tiebeam.Opaque](s, tiebeam.QueryOptions{
+		Sql:           sql,
+		Parameters:    map[string]string{"n::INT": "2"},
+		NumPartitions: new(int64(3)),
+	}, tiebeam.Inputs{"items": items, "sizes": sizes, "total": total})
+	tiebeam.WriteCsv[tiebeam.Opaque](s, tiebeam.WriteCsvOptions{Path: "out/part"}, rows)
+}
+
 func badRows(s beam.Scope, path string) {
 	var bad beam.PCollection
 	good := tiebeam.ReadCsv[tiebeam.Opaque](s, tiebeam.ReadCsvOptions{

@@ -32,6 +32,14 @@ type small struct {
 	N int16 `beam:"n"`
 }
 
+type summary struct {
+	Text *string `beam:"text"`
+}
+
+type queryOptions struct {
+	SQL string `beam:"sql"`
+}
+
 type filterOptions struct {
 	Keep string `beam:"keep"`
 }
@@ -49,12 +57,17 @@ func printRow(row described) {
 	fmt.Printf("row: %d %s\n", row.N, row.Text)
 }
 
+func printSummary(row summary) {
+	fmt.Println("row:", *row.Text)
+}
+
 func printSmall(row small) {
 	fmt.Printf("row: %d\n", row.N)
 }
 
 func init() {
 	beam.RegisterFunction(printSmall)
+	beam.RegisterFunction(printSummary)
 	register.Function2x0(emitNumbers)
 	beam.RegisterFunction(printRow)
 	register.Emitter1[number]()
@@ -75,6 +88,10 @@ func main() {
 		schema.Input("input", negative[beam.UnnamedOutputTag()]),
 		schema.UnnamedOutputType(typex.New(reflect.TypeFor[described]())))
 	beam.ParDo0(s, printRow, rows[beam.UnnamedOutputTag()])
+	total := schema.Transform(s, queryOptions{"SELECT 'sum ' || sum(n) AS text FROM numbers"},
+		"beam:schematransform:tiebeam:query:v1", schema.ExpansionAddr(address),
+		schema.Input("numbers", numbers), schema.UnnamedOutputType(typex.New(reflect.TypeFor[summary]())))
+	beam.ParDo0(s, printSummary, total[beam.UnnamedOutputTag()])
 	if flag.Arg(1) == "smallint" {
 		narrow := schema.Transform(s, selectOptions{[]string{"CAST(n AS SMALLINT) AS n"}},
 			"beam:schematransform:tiebeam:select:v1", schema.ExpansionAddr(address),

@@ -22,6 +22,7 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 final class Payloads {
   private static final Pattern ABSOLUTE_PATH_OR_URL =
       Pattern.compile("/|[A-Za-z][A-Za-z0-9+.-]*://");
+  private static final String WORKING_DIRECTORY = "working_directory";
   private static final Schema ERROR_HANDLING = Schema.builder().addStringField("output").build();
 
   private final Catalog.Entry entry;
@@ -34,7 +35,13 @@ final class Payloads {
 
   static byte[] build(Catalog.Entry entry, Map<String, Object> options) {
     Payloads payload = new Payloads(entry);
-    options.forEach(payload::addOption);
+    Map<String, Object> all = new TreeMap<>(options);
+    if (entry.plugin.equals("tiebeam") && entry.name.equals("query")) {
+      // Paths in its SQL are found only by the service.
+      String given = payload.text(WORKING_DIRECTORY, all.getOrDefault(WORKING_DIRECTORY, ""));
+      all.put(WORKING_DIRECTORY, Path.of(given).toAbsolutePath());
+    }
+    all.forEach(payload::addOption);
     try {
       return payload.encode();
     } catch (IOException e) {

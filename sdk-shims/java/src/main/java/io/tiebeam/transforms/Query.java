@@ -78,6 +78,14 @@ public final class Query extends TiebeamTransform<PInput, Query> {
   }
 
   /**
+   * Where relative paths in the SQL start. By default the caller's folder with a shim, and
+   * otherwise the service's.
+   */
+  public Query withWorkingDirectory(String workingDirectory) {
+    return withOption("working_directory", workingDirectory);
+  }
+
+  /**
    * Gives one row, whose field plan lists the query's steps, and does not run them. Default: false.
    */
   public Query withExplain(boolean explain) {
