@@ -4,7 +4,6 @@ import re
 
 import apache_beam as beam
 
-import support
 import tiebeam
 
 
@@ -13,11 +12,10 @@ def totals(pipeline, orders):
     return rows | tiebeam.Aggregate(group_by="item", fields=["sum(qty) AS qty"])
 
 
-def test_it_gives_the_text_that_the_manual_shows(runner, orders):
+def test_explain_gives_what_the_manual_shows(runner, orders, shown):
     pipeline = runner.pipeline()
     totals(pipeline, orders) | beam.Map(print)
-    manual = (support.ROOT / "docs/python.md").read_text()
-    assert f"```text\n{tiebeam.explain(pipeline)}\n```" in manual
+    assert [block.code for block in shown] == [tiebeam.explain(pipeline) + "\n"]
 
 
 def test_the_pipeline_may_then_read_more_columns(runner, orders):

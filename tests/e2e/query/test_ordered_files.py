@@ -49,33 +49,37 @@ def assert_each_lot_is_in_order(folder):
 
 
 @pytest.mark.portable
-def test_each_writer_keeps_the_order_with_a_stock_client(runner, service, tmp_path):
+@pytest.mark.full("flink", "spark")
+def test_each_format_keeps_the_order(runner, tmp_path):
+    kinds = ("csv", "json", "avro", "parquet", "text")
+
     def build(pipeline):
-        rows = pipeline | service.transform("query", sql=SQL, num_partitions=7)
-        texts = rows | "texts" >> service.transform("select", fields=["CAST(id AS STRING) AS id"])
-        some = rows | "some" >> service.transform("filter", keep="id % 3 = 0")
-        for name, source, kind, options in [
-            ("csv", rows, "csv", {}),
-            ("json", rows, "json", {}),
-            ("avro", rows, "avro", {}),
-            ("parquet", rows, "parquet", {}),
-            ("text", texts, "text", {}),
-            ("filtered", some, "csv", {}),
-            ("shards", rows, "csv", {"num_shards": 3}),
-            # More folders than one bundle may have files open.
-            ("folders", rows, "csv", {"partition_by": ["lot"]}),
-        ]:
-            path = tmp_path / name / "part"
-            source | name >> service.transform(f"write_{kind}", path=path, **options)
+        rows = pipeline | tiebeam.Query(SQL, num_partitions=7)
+        texts = rows | tiebeam.Select(["CAST(id AS STRING) AS id"])
+        for kind in kinds:
+            write = tiebeam.Transform(f"write_{kind}", path=tmp_path / kind / "part")
+            (texts if kind == "text" else rows) | write
 
     assert runner.run(build).counter("unordered_rows") == 0
-    for name in ("csv", "json", "avro", "parquet", "text"):
-        files = files_in(tmp_path / name)
-        assert joined(files) == EXPECTED, name
+    for kind in kinds:
+        files = files_in(tmp_path / kind)
+        assert joined(files) == EXPECTED, kind
         assert len(files) == 7
-    assert joined(files_in(tmp_path / "filtered")) == [n for n in EXPECTED if n % 3 == 0]
-    assert joined(files_in(tmp_path / "shards")) == EXPECTED
-    assert_each_lot_is_in_order(tmp_path / "folders")
+
+
+@pytest.mark.portable
+def test_a_stock_client_keeps_the_order_in_shards_and_folders(runner, service, tmp_path):
+    def build(pipeline):
+        rows = pipeline | service.transform("query", sql=SQL, num_partitions=7)
+        some = rows | "some" >> service.transform("filter", keep="id % 3 = 0")
+        some | "shards" >> service.transform("write_csv", path=tmp_path / "part", num_shards=3)
+        # More folders than one bundle may have files open.
+        write = service.transform("write_csv", path=tmp_path / "lots/part", partition_by=["lot"])
+        rows | "folders" >> write
+
+    assert runner.run(build).counter("unordered_rows") == 0
+    assert joined(files_in(tmp_path)) == [n for n in EXPECTED if n % 3 == 0]
+    assert_each_lot_is_in_order(tmp_path / "lots")
 
 
 @pytest.mark.parametrize(("ranges", "shards"), [(None, 1), (None, 12), (7, 3), (3, 7)])
