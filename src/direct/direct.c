@@ -264,7 +264,8 @@ static tb_status run_round(tb_direct *run, size_t round, tb_error *err)
                         .stash = run->stash.fd < 0 ? NULL : &run->stash};
     tb_bytes descriptor;
     tb_stage *stage;
-    TB_TRY(tb_plan_descriptor(&run->plan, round, &descriptor, err));
+    tb_arena_reset(&run->transient);
+    TB_TRY(tb_plan_descriptor(&run->plan, round, &run->transient, &descriptor, err));
     TB_TRY(tb_stage_new(run->registry, descriptor, &runner, &stage, err));
     tb_status status = run_bundles(run, stage, round, err);
     tb_stage_free(stage);

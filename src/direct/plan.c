@@ -3,6 +3,8 @@
 #include "expansion/urns.h"
 #include "stage/urns.h"
 
+#define WINDOWED_CODER_URN "beam:coder:windowed_value:v1"
+
 void *tb_plan_entry(tb_plan *plan, tb_table *table, tb_bytes key, size_t size)
 {
     tb_table_entry *entry = tb_table_insert(table, key);
@@ -41,12 +43,12 @@ static tb_status add_flow(tb_plan *plan, const char *id, const Beam__PCollection
         return tb_error_nomem(err);
     const Beam__WindowingStrategy *strategy = tb_map_get(
         TB_MAP(plan->components, windowing_strategies), collection->windowing_strategy_id);
-    tb_draft_put(&plan->draft, &plan->shared, "pcollections", id, collection);
     flow->id = id;
     flow->collection = collection;
     flow->merges_windows = strategy->merge_status == BEAM__MERGE_STATUS__ENUM__NEEDS_MERGE;
-    flow->coder_id = add_coder(plan, "beam:coder:windowed_value:v1", collection->coder_id,
-                               strategy->window_coder_id);
+    flow->coder_id =
+        add_coder(plan, WINDOWED_CODER_URN, collection->coder_id, strategy->window_coder_id);
+    flow->coder_message = tb_map_get(TB_MAP(&plan->shared, coders), flow->coder_id);
     return tb_plan_coder(plan, flow->coder_id, &flow->coder, err);
 }
 
@@ -272,21 +274,44 @@ static Beam__PTransform *port_transform(tb_draft *draft, const tb_port *port)
     return tb_draft_keep(draft, &transform);
 }
 
-tb_status tb_plan_descriptor(tb_plan *plan, size_t round, tb_bytes *out, tb_error *err)
+/* Lists a flow in the descriptor of a round, unless it is there. */
+static void list_flow(tb_draft *draft, tb_flow *flow, size_t round,
+                      Beam__ProcessBundleDescriptor *descriptor)
 {
-    tb_draft *draft = &plan->draft;
+    if (flow->listed_rounds > round)
+        return;
+    flow->listed_rounds = round + 1;
+    tb_draft_put(draft, descriptor, "pcollections", flow->id, flow->collection);
+    tb_draft_put(draft, descriptor, "coders", flow->coder_id, flow->coder_message);
+}
+
+tb_status tb_plan_descriptor(tb_plan *plan, size_t round, tb_arena *arena, tb_bytes *out,
+                             tb_error *err)
+{
+    tb_draft *draft = &(tb_draft){arena};
     Beam__ProcessBundleDescriptor descriptor = plan->shared;
+    descriptor.n_coders = 0;
+    for (size_t i = 0; i < plan->shared.n_coders; i++)
+        if (strcmp(tb_spec_urn(plan->shared.coders[i]->value->spec), WINDOWED_CODER_URN) != 0)
+            tb_draft_append(draft, &descriptor, "coders", plan->shared.coders[i]);
     for (size_t i = 0; i < plan->steps.count; i++) {
         const tb_planned_step *step = plan->steps.entries[i].value;
-        if (step->round == round)
-            tb_draft_put(draft, &descriptor, "transforms", plan->steps.entries[i].key.data,
-                         step->transform);
+        if (step->round != round)
+            continue;
+        const Beam__PTransform *transform = step->transform;
+        tb_draft_put(draft, &descriptor, "transforms", plan->steps.entries[i].key.data, transform);
+        for (size_t j = 0; j < transform->n_inputs; j++)
+            list_flow(draft, flow_of(plan, transform->inputs[j]->value), round, &descriptor);
+        for (size_t j = 0; j < transform->n_outputs; j++)
+            list_flow(draft, flow_of(plan, transform->outputs[j]->value), round, &descriptor);
     }
     for (size_t i = 0; i < plan->ports.count; i++) {
         const tb_port *port = plan->ports.entries[i].value;
-        if (port->round == round)
-            tb_draft_put(draft, &descriptor, "transforms", plan->ports.entries[i].key.data,
-                         port_transform(draft, port));
+        if (port->round != round)
+            continue;
+        tb_draft_put(draft, &descriptor, "transforms", plan->ports.entries[i].key.data,
+                     port_transform(draft, port));
+        list_flow(draft, port->flow, round, &descriptor);
     }
     TB_TRY(tb_draft_check(draft, err));
     *out = tb_proto_bytes(tb_draft_pack(draft, &descriptor));

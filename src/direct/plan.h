@@ -15,9 +15,11 @@ typedef struct tb_flow {
     const Beam__PCollection *collection;
     const char *coder_id;
     const tb_coder *coder; /* Windowed. */
+    const Beam__Coder *coder_message;
     bool merges_windows;
     size_t round;                  /* The first in which it is available. */
     size_t last_round;             /* That reads what is stored. */
+    size_t listed_rounds;          /* One more than the last whose descriptor has it. */
     bool is_computed;              /* By an operator of that round. */
     const struct tb_flow *grouped; /* The input of the GroupByKey that gives it, if one does. */
     tb_buffer stored;
@@ -49,7 +51,7 @@ typedef struct tb_planned_step {
 typedef struct tb_plan {
     tb_draft draft;
     const Beam__Components *components;
-    Beam__ProcessBundleDescriptor shared; /* All of a descriptor but its transforms. */
+    Beam__ProcessBundleDescriptor shared; /* The coders and windowing strategies. */
     tb_table flows;
     tb_table steps;
     tb_table ports;
@@ -67,8 +69,8 @@ void *tb_plan_entry(tb_plan *plan, tb_table *table, tb_bytes key, size_t size);
 TB_MUST_CHECK tb_status tb_plan_coder(tb_plan *plan, const char *id, const tb_coder **out,
                                       tb_error *err);
 
-/* The serialised ProcessBundleDescriptor of a round. */
-TB_MUST_CHECK tb_status tb_plan_descriptor(tb_plan *plan, size_t round, tb_bytes *out,
-                                           tb_error *err);
+/* The serialised ProcessBundleDescriptor of a round, in `arena`. Ask for the rounds in order. */
+TB_MUST_CHECK tb_status tb_plan_descriptor(tb_plan *plan, size_t round, tb_arena *arena,
+                                           tb_bytes *out, tb_error *err);
 
 #endif
