@@ -2,8 +2,9 @@
 
 `star` joins a table to ten small ones, and `big_join` to one of half its size. `many_groups` has a
 group for every two rows, and `count_distinct` counts two columns' values. `tiebeam` runs them
-as plain transforms from Python, and `query` as one Query of DuckDB's SQL, both with no options. Each
-contender is a whole process, less the time of its own empty job. `memory` joins two sides of --rows rows, whose values do not compress.
+as plain transforms from Python, and `query` as one Query of DuckDB's SQL, both with no options.
+Each contender is a whole process, less the time of its own empty job. `memory` joins two sides of
+--rows rows, whose values do not compress.
 """
 
 import functools

@@ -4,6 +4,7 @@ import base64
 import dataclasses
 import datetime
 import json
+import os
 import re
 import shlex
 import uuid
@@ -43,7 +44,7 @@ def command_words(sql, options):
     """An option that is a dict is a map."""
     texts = {k: json.dumps(v) if isinstance(v, dict) else str(v) for k, v in options.items()}
     words = [f"{name}={text}" for name, text in texts.items()]
-    return ["preview", "query", f"sql={sql}", *words, "--limit=0", "--format=jsonl"]
+    return ["query", sql, *words, "--format=jsonl"]
 
 
 @dataclasses.dataclass
@@ -54,9 +55,10 @@ class Answer:
     rows: list
 
 
-def ask_tiebeam(sql, *flags, env=None, **options):
+def ask_tiebeam(sql, *flags, env=(), **options):
     words = [*command_words(sql, options), *map(str, flags)]
-    done = support.cli(*words, status=None, env=env)
+    quiet = os.environ | {"TIEBEAM_LOG_LEVEL": "warning"}
+    done = support.cli(*words, status=None, env=quiet | dict(env))
     if done.returncode:
         assert done.returncode == 1, f"{shlex.join(words)}: {done.returncode}: {done.stderr}"
         raise QueryError(done.stderr)
@@ -66,16 +68,6 @@ def ask_tiebeam(sql, *flags, env=None, **options):
 
 def tiebeam_rows(sql, *flags, **options):
     return ask_tiebeam(sql, *flags, **options).rows
-
-
-def plan_of(sql, **options):
-    ((plan,),) = tiebeam_rows(sql, explain="true", **options)
-    return plan
-
-
-def steps_of(plan, kind):
-    """The lines of a plan's steps of one kind, each with the details below it."""
-    return re.findall(rf"^ *\d+\. {kind}\b.*(?:\n(?! *\d+\. ) .*)*", plan, re.MULTILINE)
 
 
 def connect():

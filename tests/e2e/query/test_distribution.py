@@ -3,7 +3,7 @@
 import pytest
 
 import tiebeam
-from e2e.query import engines
+from e2e.query import engines, plans
 
 SPREAD = {
     "join": "FROM t p FULL JOIN t q USING (n)",
@@ -18,7 +18,7 @@ SPREAD = {
     "distinct total": "SELECT count(DISTINCT n), count(DISTINCT word) FROM t",
     "distinct": "SELECT DISTINCT word FROM t",
     "distinct on": "SELECT DISTINCT ON (k) * FROM t ORDER BY n",
-    "set operations": "(FROM t UNION FROM t WHERE k = 1) EXCEPT ALL (FROM t INTERSECT FROM t WHERE k = 2)",
+    "set operations": "FROM t UNION FROM t EXCEPT ALL (FROM t INTERSECT FROM t WHERE k = 2)",
     "grouping sets": "SELECT k, sum(n) FROM t GROUP BY CUBE (k, n % 2)",
     "window": "SELECT lag(n) OVER (PARTITION BY k ORDER BY n) FROM t",
     "top of each": "FROM t QUALIFY row_number() OVER (PARTITION BY k ORDER BY n) <= 3",
@@ -47,14 +47,15 @@ def test_no_task_gets_the_whole_table(runner, numbers, name):
     [
         ("SELECT sum(k) OVER (ORDER BY n) FROM t", "window"),
         (
-            "WITH RECURSIVE r(i) AS (SELECT 0 UNION SELECT n + 1 FROM r JOIN t ON n = i AND k < 9) FROM r",
+            "WITH RECURSIVE r(i) AS (SELECT 0 UNION SELECT k + 1 FROM r JOIN t ON n = i) FROM r",
             "recurs",
         ),
     ],
 )
 def test_what_cannot_be_split_is_gathered_and_the_plan_says_why(runner, numbers, sql, reason):
-    gathers = engines.steps_of(engines.plan_of(over(numbers, sql)), "gather")
-    assert any(reason in step.partition("in one task:")[2].lower() for step in gathers), gathers
+    steps = plans.steps_of(over(numbers, sql))
+    assert any(s.kind == "gather" and reason in s.text.partition("in one task:")[2] for s in steps)
+    assert plans.tables_in_one_task(steps)
     outcome = runner.run(lambda pipeline: pipeline | tiebeam.Query(over(numbers, sql)))
     assert most_gathered(outcome) >= 900
 
@@ -63,7 +64,7 @@ def test_explaining_reads_no_rows(runner, numbers):
     sql = f"SELECT error(word) FROM {numbers}"
     outcome = runner.run(lambda pipeline: pipeline | tiebeam.Query(sql, explain=True))
     ((plan,),) = outcome.rows
-    assert len(engines.steps_of(plan, "read")) == 1
+    assert [step.kind for step in plans.parse(plan)] == ["read", "compute"]
     assert outcome.counter("rows_read") == 0
 
 
@@ -93,6 +94,7 @@ def test_a_key_with_70_percent_of_the_rows_leaves_the_tasks_even(runner, join, c
 
     outcome = runner.run(build)
     assert outcome.rows == [(count, True)]
-    (tasks,) = outcome.distributions("join_task_rows")
+    # The second is for a join that DuckDB computes.
+    (tasks,) = outcome.distributions("join_task_rows") + outcome.distributions("query_task_rows")
     assert tasks.count >= 14
     assert tasks.max <= 1.2 * tasks.mean

@@ -141,7 +141,7 @@ def test_types_that_beam_lacks_are_widened_or_become_text():
 
 
 def test_unnamed_and_repeated_columns_get_usable_names(runner):
-    sql = "SELECT count(*), sum(x), x, x, x AS x_1, 1 + 1, x AS class FROM range(1) t(x) GROUP BY x"
+    sql = "SELECT count(*), sum(x), x, x, x AS x_2, 1 + 1, x AS class FROM range(1) t(x) GROUP BY x"
 
     def build(pipeline):
         return pipeline | tiebeam.Query(sql) | beam.Map(lambda row: list(row._fields))
@@ -150,4 +150,4 @@ def test_unnamed_and_repeated_columns_get_usable_names(runner):
     assert names[:3] == ["count_star", "sum_x", "x"]
     assert len(set(names)) == 7
     assert all(name.isidentifier() and not name.startswith("_") for name in names)
-    assert engines.ask_tiebeam("SELECT 1 AS a, 2 AS a, 3 AS a").names == ["a", "a_1", "a_2"]
+    assert engines.ask_tiebeam("SELECT 1 AS a, 2 AS a, 3 AS a").names == ["a", "a_2", "a_3"]

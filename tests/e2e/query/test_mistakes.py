@@ -15,11 +15,11 @@ def refusal(sql, *words):
     return support.cli("expand", "query", f"sql={sql}", *words, *INPUT, status=1).stderr
 
 
-def pointed_at(message):
-    """The number of the line that a message quotes, and its text from the caret on."""
-    found = re.search(r"^(LINE (\d+): .*)\n( *)\^", message, re.MULTILINE)
+def parts_of(message):
+    """The line and column that a message names, its words, and its excerpt from the caret on."""
+    found = re.search(r"line (\d+), column (\d+): ((?s:.*))\n(.*)\n( *)\^", message)
     assert found, message
-    return int(found[2]), found[1][len(found[3]) :]
+    return int(found[1]), int(found[2]), found[3], found[4][len(found[5]) :]
 
 
 @pytest.mark.parametrize(
@@ -44,9 +44,10 @@ def pointed_at(message):
 )
 def test_a_mistake_has_its_position_and_a_suggestion(sql, line, place, suggestion):
     message = refusal(sql, *(["parameters=text=a long\nvalue"] if "$text" in sql else []))
-    number, rest = pointed_at(message)
-    assert (number, rest[: len(place)]) == (line, place), message
-    assert suggestion in re.sub(r"LINE \d+: .*", "", message)
+    number, column, words, excerpt = parts_of(message)
+    assert (number, column) == (line, 1 + sql.split("\n")[line - 1].index(place)), message
+    assert excerpt.startswith(place)
+    assert suggestion in words
     assert "EXPLAIN" not in message
 
 
@@ -62,7 +63,13 @@ def test_a_mistake_has_its_position_and_a_suggestion(sql, line, place, suggestio
 def test_a_mistake_in_a_readers_call_is_named(tmp_path, call, cause):
     (tmp_path / "a.csv").write_text("n\n1\n")
     message = refusal(f"FROM {call.format(tmp_path)}")
-    assert cause in re.sub(r"LINE \d+: .*", "", message)
+    assert cause in parts_of(message)[2]
+
+
+def test_an_excerpt_hides_a_readers_password():
+    message = refusal("SELECT nn FROM read_sql('sqlite:///absent.db', password = 'hunter2', x = 1)")
+    assert "password" in message
+    assert "hunter2" not in message
 
 
 @pytest.mark.parametrize(
@@ -82,7 +89,7 @@ def test_what_is_not_one_whole_query_is_refused(sql, words, cause):
 
 def test_python_raises_where_the_query_is_applied(runner):
     rows = support.typed_rows(runner.pipeline(), {"price": int}, [])
-    with pytest.raises(tiebeam.TiebeamError, match=r"(?s)prise.*price.*LINE 1: SELECT prise FROM"):
+    with pytest.raises(tiebeam.TiebeamError, match=r"(?s)line 1, column 8: .*prise.*price"):
         rows | tiebeam.Query("SELECT prise FROM input")
 
 

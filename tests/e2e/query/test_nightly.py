@@ -1,8 +1,6 @@
 """The nightly report of examples/, run as its page says, against plain DuckDB."""
 
 import csv
-import subprocess
-import sys
 
 import support
 from e2e.query import engines
@@ -10,16 +8,17 @@ from e2e.query import engines
 EXAMPLES = support.ROOT / "examples"
 
 
-def test_the_report_is_duckdbs_and_in_order(tmp_path):
-    subprocess.run([sys.executable, EXAMPLES / "nightly_data.py", tmp_path], check=True)
-    job = [sys.executable, EXAMPLES / "python/nightly.py", tmp_path, "--runner=FnApiRunner"]
-    subprocess.run(job, check=True)
-    files = sorted(tmp_path.glob("report*"))
+def test_the_report_is_duckdbs_and_in_order(shown, tmp_path):
+    (commands,) = shown
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    commands.replace("--zone", "--runner FnApiRunner --zone").run()
+    folder = tmp_path / "data"
+    files = sorted(folder.glob("report*"))
     found = [row for file in files for row in list(csv.reader(file.read_text().splitlines()))[1:]]
 
     sql = (EXAMPLES / "python/nightly.sql").read_text()
     for name, value in {
-        "folder": tmp_path,
+        "folder": folder,
         "zone": "America/New_York",
         "since": "2031-03-08",
     }.items():

@@ -9,7 +9,8 @@ import tiebeam
 from e2e.query import engines
 
 ZONED = """
-    SELECT (to_timestamp(min(n)))::TEXT, hour(to_timestamp(min(n))) FROM {} GROUP BY k HAVING k = 0"""
+    SELECT to_timestamp(min(n))::TEXT, hour(to_timestamp(min(n))) FROM {}
+    GROUP BY k HAVING k = 0"""
 # A call before a shuffle, one after it, and one in another branch.
 TIMES = """
     SELECT DISTINCT epoch_us(unnest([early, now(), current_timestamp, (SELECT now())])) AS micros

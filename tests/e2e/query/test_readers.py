@@ -27,7 +27,8 @@ def test_one_query_joins_every_kind_of_source(tmp_path):
         database.executescript("CREATE TABLE t (k INT, e TEXT); INSERT INTO t VALUES (1, 'sql')")
     sql = f"""
         SELECT a, b.name, c, d, e
-        FROM read_csv('{tmp_path}/a.csv', delimiter = ';', header = false, schema = 'k INT, a STRING')
+        FROM read_csv('{tmp_path}/a.csv', delimiter = ';', header = false,
+                      schema = 'k INT, a STRING')
         JOIN read_json('{tmp_path}/a.json') USING (k)
         JOIN read_parquet($folder || '/*.parquet', columns = ['k', 'c']) USING (k)
         JOIN read_delta('{tmp_path}/t', version = 0) USING (k)

@@ -1,4 +1,4 @@
-"""SQL reaches files only through Tiebeam's readers, changes nothing, and cannot hold the service."""
+"""SQL reaches files only through the readers, changes nothing, and cannot hold the service."""
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -38,7 +38,7 @@ def expand(confined, runner, root):
 
 
 def test_readers_work_inside_the_allowed_folder(confined, runner, root):
-    sql = f"FROM read_csv('{root}/inside/a.csv') JOIN read_parquet('{root}/inside/a.parquet') USING (word)"
+    sql = f"FROM read_csv('{root}/inside/a.csv') UNION FROM read_parquet('{root}/inside/a.parquet')"
     assert runner.run(lambda p: p | confined.transform("query", sql=sql)).rows == [("open",)]
 
 
@@ -121,7 +121,7 @@ def doubling(first, step, last, times):
 
 
 TOO_MUCH = {
-    "long": ("SELECT '" + "x" * 3_000_000 + "'", "long|bytes"),
+    "long": ("SELECT '" + "x" * 3_000_000 + "'", "1 MiB"),
     "deep": ("SELECT " + "(1 + " * 20_000 + "1" + ")" * 20_000, "deep|depth"),
     "nested": ("FROM (" * 5000 + "SELECT 1" + ")" * 5000, "deep|depth"),
     "steps": (
@@ -142,16 +142,17 @@ TOO_MUCH = {
         ),
         "seconds|deep|depth|large|memory",
     ),
+    "waiting": ("FROM range(coalesce(sleep_ms(600000), 1))", "seconds"),
     "slow constant": (
         "SELECT levenshtein(repeat('a', 900000), repeat('b', 900000))",
         "seconds",
     ),
 }
-SLOW = ("steps", "macros", "slow constant")
+BUSY = ("steps", "macros", "slow constant")
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=[pytest.mark.full] * (n in SLOW[1:])) for n in TOO_MUCH]
+    "name", [pytest.param(n, marks=[pytest.mark.full] * (n in BUSY)) for n in TOO_MUCH]
 )
 def test_planning_has_limits_and_the_service_goes_on(expand, name):
     sql, cause = TOO_MUCH[name]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from e2e.query import compare, engines, tpc
+from e2e.query import compare, engines, plans, tpc
 
 SCALES = [pytest.param(0.1, id="small"), pytest.param(1, id="large", marks=pytest.mark.full)]
 
@@ -22,3 +22,10 @@ def test_most_queries_give_rows(suite, least, scale):
     answers = [tpc.right_rows(tpc.Query(s, n, scale)) for s, n in tpc.QUERIES if s == suite]
     with_values = [rows for rows in answers if any(v is not None for row in rows for v in row)]
     assert len(with_values) >= least
+
+
+@pytest.mark.parametrize("setting", [pytest.param("default", marks=pytest.mark.full), "shuffled"])
+@pytest.mark.parametrize(("suite", "number"), tpc.QUERIES)
+def test_no_task_gathers_a_fact_table(suite, number, setting):
+    steps = plans.steps_of(tpc.Query(suite, number, 0.1).sql, **engines.SETTINGS[setting])
+    assert not plans.tables_in_one_task(steps) & set(tpc.FACT_TABLES[suite])
