@@ -1,6 +1,7 @@
 /* tiebeam query */
 #include <errno.h>
 
+#include "base/log.h"
 #include "call.h"
 #include "commands.h"
 #include "plugin/access.h"
@@ -43,6 +44,9 @@ static tb_status show(const tb_invocation *call, const tb_registry *registry, co
 
 static tb_status run(const tb_invocation *call, tb_error *err)
 {
+    /* Each join would tell of its plan among the rows. */
+    if (setenv(TB_LOG_LEVEL_VARIABLE, tb_log_level_names[TB_LOG_WARNING], 0) != 0)
+        return tb_error_nomem(err);
     tb_access_begin_preview();
     tb_registry *registry;
     TB_TRY(tb_cli_open_registry(call, &registry, err));

@@ -1,6 +1,7 @@
 """`tiebeam query`."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -22,6 +23,13 @@ def test_it_prints_every_row_in_order(options):
 def test_the_default_is_a_table():
     lines = support.cli("query", "SELECT 'a' AS name, 12 AS n").stdout.splitlines()
     assert [line.split() for line in (lines[0], lines[-1])] == [["name", "n"], ["a", "12"]]
+
+
+def test_a_join_logs_its_plan_only_when_asked():
+    sql = "SELECT count(*) FROM range(99) AS a(i) JOIN range(99) AS b(i) USING (i)"
+    words = ["query", sql, "broadcast_threshold_bytes=0"]
+    assert support.cli(*words).stderr == ""
+    assert "join plan" in support.cli(*words, env=os.environ | {"TIEBEAM_LOG_LEVEL": "info"}).stderr
 
 
 def test_sql_may_begin_with_a_comment_or_come_from_standard_input():
