@@ -16,8 +16,9 @@ def _same(found, wanted):
             return _same(*([list(pair) for pair in each.items()] for each in (found, wanted)))
         case Decimal() | float(), float():
             return math.isclose(found, wanted, rel_tol=1e-9, abs_tol=1e-12)
-        case Decimal() | int(), Decimal():
-            return found == wanted and Decimal(found).as_tuple()[2] == wanted.as_tuple()[2]
+        case Decimal() | int(), Decimal() | int() if bool not in (type(found), type(wanted)):
+            scales = {Decimal(number).as_tuple().exponent for number in (found, wanted)}
+            return found == wanted and len(scales) == 1
     return type(found) is type(wanted) and found == wanted
 
 

@@ -5,17 +5,17 @@ import os
 
 import pytest
 
+import tiebeam
 from e2e.query import compare, engines, random_queries, random_tables
 
-IN_CI, IN_FULL = 60, 1500
 QUERIES_PER_DATA_SET = 20
 
 
-def seeds():
+def seeds(in_ci, in_full):
     if chosen := os.environ.get("TIEBEAM_QUERY_SEEDS"):
         return range(*map(int, chosen.split(":")))
-    later = (pytest.param(seed, marks=pytest.mark.full) for seed in range(IN_CI, IN_FULL))
-    return [*range(IN_CI), *later]
+    later = (pytest.param(seed, marks=pytest.mark.full) for seed in range(in_ci, in_full))
+    return [*range(in_ci), *later]
 
 
 @pytest.fixture(scope="module")
@@ -53,10 +53,31 @@ def innermost_fault(relation, rows, tables, options):
     return fault
 
 
-@pytest.mark.parametrize("seed", seeds())
+@pytest.mark.parametrize("seed", seeds(40, 1500))
 def test_a_random_query(tables_for, seed):
     tables = tables_for(seed)
     relation, rows = answerable(seed, tables)
     for options in engines.SETTINGS.values():
         if fault := innermost_fault(relation, rows, tables, options):
             pytest.fail(fault, pytrace=False)
+
+
+@pytest.mark.portable
+@pytest.mark.full("prism", "flink", "spark")
+@pytest.mark.parametrize("seed", seeds(4, 40))
+def test_a_random_query_over_collections(runner, tables_for, seed):
+    """A table that the query names twice is then one collection with two readers."""
+    tables = tables_for(seed)
+    relation, rows = answerable(f"collections {seed}", tables)
+    options = engines.SHUFFLED if seed % 4 == 0 else {}
+
+    def build(pipeline):
+        inputs = {
+            name: pipeline | name >> tiebeam.ReadParquet(path)
+            for name, path in tables.items()
+            if engines.mentions(relation.sql, name)
+        }
+        return inputs | tiebeam.Query(relation.sql, **options)
+
+    print(relation.sql)
+    assert compare.difference(engines.as_printed(runner.run(build).rows), rows) is None
