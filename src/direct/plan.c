@@ -44,6 +44,7 @@ static tb_status add_flow(tb_plan *plan, const char *id, const Beam__PCollection
     const Beam__WindowingStrategy *strategy = tb_map_get(
         TB_MAP(plan->components, windowing_strategies), collection->windowing_strategy_id);
     flow->id = id;
+    flow->due_round = SIZE_MAX;
     flow->collection = collection;
     flow->merges_windows = strategy->merge_status == BEAM__MERGE_STATUS__ENUM__NEEDS_MERGE;
     flow->coder_id =
@@ -94,6 +95,13 @@ static bool is_side_input(const Beam__ParDoPayload *pardo, const char *tag)
     return pardo && tb_map_get(TB_MAP(pardo, side_inputs), tag);
 }
 
+static void need_by(tb_flow *flow, size_t round)
+{
+    if (round < flow->due_round)
+        flow->due_round = round;
+}
+
+/* Puts it in the first round that it can run in. */
 static tb_status add_step(tb_plan *plan, const char *id, const Beam__PTransform *transform,
                           const Beam__ParDoPayload *pardo, tb_error *err)
 {
@@ -105,12 +113,6 @@ static tb_status add_step(tb_plan *plan, const char *id, const Beam__PTransform 
         size_t round = flow_of(plan, transform->inputs[i]->value)->round +
                        is_side_input(pardo, transform->inputs[i]->key);
         step->round = round > step->round ? round : step->round;
-    }
-    for (size_t i = 0; i < transform->n_inputs; i++) {
-        tb_flow *input = flow_of(plan, transform->inputs[i]->value);
-        TB_TRY(is_side_input(pardo, transform->inputs[i]->key)
-                   ? store(plan, input, step->round, err)
-                   : make_available(plan, input, step->round, err));
     }
     for (size_t i = 0; i < transform->n_outputs; i++) {
         tb_flow *output = flow_of(plan, transform->outputs[i]->value);
@@ -163,9 +165,7 @@ static tb_status add_splittable(tb_plan *plan, const char *id, const Beam__PTran
                     NULL, paired, err));
     TB_TRY(add_part(plan, sized, transform, pardo,
                     "beam:transform:sdf_split_and_size_restrictions:v1", paired, sized, err));
-    TB_TRY(add_part(plan, id, transform, pardo, TB_SPLITTABLE_URN, sized, NULL, err));
-    add_port(plan, TB_PORT_RESUME, flow_of(plan, sized)->round, flow_of(plan, sized), id);
-    return TB_OK;
+    return add_part(plan, id, transform, pardo, TB_SPLITTABLE_URN, sized, NULL, err);
 }
 
 static tb_status add_pardo(tb_plan *plan, const char *id, const Beam__PTransform *transform,
@@ -201,7 +201,8 @@ static tb_status add_transform(tb_plan *plan, const char *id, const Beam__PTrans
         tb_flow *output = flow_of(plan, transform->outputs[0]->value);
         output->grouped = input;
         output->round = input->round + 1;
-        return store(plan, input, output->round, err);
+        need_by(input, input->round);
+        return TB_OK;
     }
     if (strcmp(urn, TB_URN_RESHUFFLE) == 0 || strcmp(urn, TB_URN_FLATTEN) == 0) {
         /* One process has nowhere to spread elements to. */
@@ -217,6 +218,57 @@ static tb_status add_transform(tb_plan *plan, const char *id, const Beam__PTrans
         TB_TRY(
             add_transform(plan, part, tb_map_get(TB_MAP(plan->components, transforms), part), err));
     }
+    return TB_OK;
+}
+
+/* A step that waits for the round of those that read it need not have its output stored. So a chain
+ * of lookups runs as one, once the last of its tables is ready. */
+static void delay_steps(tb_plan *plan)
+{
+    for (size_t at = plan->steps.count; at-- > 0;) {
+        tb_planned_step *step = plan->steps.entries[at].value;
+        const Beam__PTransform *transform = step->transform;
+        size_t due = SIZE_MAX;
+        for (size_t i = 0; i < transform->n_outputs; i++) {
+            size_t own = flow_of(plan, transform->outputs[i]->value)->due_round;
+            due = own < due ? own : due;
+        }
+        step->round = due == SIZE_MAX ? step->round : due;
+        for (size_t i = 0; i < transform->n_outputs; i++)
+            flow_of(plan, transform->outputs[i]->value)->round = step->round;
+        for (size_t i = 0; i < transform->n_inputs; i++)
+            need_by(flow_of(plan, transform->inputs[i]->value),
+                    step->round - is_side_input(step->pardo, transform->inputs[i]->key));
+    }
+}
+
+static tb_status connect_step(tb_plan *plan, const char *id, const tb_planned_step *step,
+                              tb_error *err)
+{
+    const Beam__PTransform *transform = step->transform;
+    for (size_t i = 0; i < transform->n_inputs; i++) {
+        tb_flow *input = flow_of(plan, transform->inputs[i]->value);
+        if (is_side_input(step->pardo, transform->inputs[i]->key)) {
+            TB_TRY(store(plan, input, step->round, err));
+            continue;
+        }
+        TB_TRY(make_available(plan, input, step->round, err));
+        if (strcmp(tb_spec_urn(transform->spec), TB_SPLITTABLE_URN) == 0)
+            add_port(plan, TB_PORT_RESUME, step->round, input, id);
+    }
+    return TB_OK;
+}
+
+static tb_status connect_rounds(tb_plan *plan, tb_error *err)
+{
+    for (size_t i = 0; i < plan->flows.count; i++) {
+        const tb_flow *flow = plan->flows.entries[i].value;
+        if (flow->grouped)
+            TB_TRY(store(plan, flow->grouped, flow->round, err));
+    }
+    for (size_t i = 0; i < plan->steps.count; i++)
+        TB_TRY(
+            connect_step(plan, plan->steps.entries[i].key.data, plan->steps.entries[i].value, err));
     return TB_OK;
 }
 
@@ -241,6 +293,12 @@ tb_status tb_plan_init(tb_plan *plan, const Beam__ExpansionResponse *expansion, 
 
     const Beam__PTransform *root = expansion->transform;
     TB_TRY(add_transform(plan, "", root, err));
+    for (size_t i = 0; i < root->n_outputs; i++) {
+        tb_flow *flow = flow_of(plan, root->outputs[i]->value);
+        need_by(flow, flow->round);
+    }
+    delay_steps(plan);
+    TB_TRY(connect_rounds(plan, err));
     for (size_t i = 0; i < root->n_outputs; i++) {
         tb_flow *flow = flow_of(plan, root->outputs[i]->value);
         TB_TRY(make_available(plan, flow, flow->round, err));

@@ -31,7 +31,11 @@ static const char *label_operand(tb_planner *p, const json_t *node, const json_t
 {
     bool is_looser = tb_syntax_has(node, "class", "CONJUNCTION") &&
                      !tb_syntax_is(parent, tb_json_text(node, "type"));
-    bool is_enclosed = is_looser || (is_operator_call(node) && is_operator_call(parent));
+    bool continues_chain =
+        node == tb_syntax_argument(parent, 0) &&
+        json_equal(tb_part(node, "function_name"), tb_part(parent, "function_name"));
+    bool is_enclosed =
+        is_looser || (is_operator_call(node) && is_operator_call(parent) && !continues_chain);
     return tb_format(p, is_enclosed ? "(%s)" : "%s", tb_label(p, node));
 }
 

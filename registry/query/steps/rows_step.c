@@ -6,13 +6,18 @@
 
 enum {
     /* Enough that starting the statement costs little, and few enough to stay in the cache. */
-    USUAL_RUN_BYTES = 2 << 20,
-    MAX_RUN_BYTES = 64 << 20
+    SHORT_RUN_BYTES = 1 << 20,
+    MAX_RUN_BYTES = 64 << 20,
+    GROWTH_FACTOR = 8,
+    FEW_ROWS_RATIO = 32,
+    PAUSE_IN_LONG_RUNS = 16
 };
 
 typedef struct rows_step {
     tb_statement statement;
     uint64_t run_bytes;
+    uint64_t longest_bytes;
+    uint64_t short_runs_left;
 } rows_step;
 
 static tb_status setup(void *self, tb_context *ctx, tb_error *err)
@@ -35,10 +40,28 @@ static tb_status setup(void *self, tb_context *ctx, tb_error *err)
             tb_skip_field(ctx, field);
     }
     uint64_t share = (uint64_t)options->memory_limit_bytes / 8;
-    step->run_bytes = !fragment->prefers_long_runs ? USUAL_RUN_BYTES
-                      : share < MAX_RUN_BYTES      ? share
-                                                   : MAX_RUN_BYTES;
+    step->longest_bytes = !fragment->prefers_long_runs ? SHORT_RUN_BYTES
+                          : share < MAX_RUN_BYTES      ? share
+                                                       : MAX_RUN_BYTES;
+    step->run_bytes = ctx->side_input_count ? step->longest_bytes : SHORT_RUN_BYTES;
     return TB_OK;
+}
+
+/* A partial aggregate gives fewer rows from longer runs, but these no longer fit the cache. So runs
+ * grow only while many rows come out. If most still do from the longest, they are short again for a
+ * while, which is enough to merge hot keys. */
+static void adapt_run(rows_step *step, uint64_t rows_in, uint64_t rows_out)
+{
+    if (step->short_runs_left) {
+        step->short_runs_left--;
+    } else if (step->run_bytes < step->longest_bytes && rows_out > rows_in / FEW_ROWS_RATIO) {
+        step->run_bytes *= GROWTH_FACTOR;
+        step->run_bytes =
+            step->run_bytes < step->longest_bytes ? step->run_bytes : step->longest_bytes;
+    } else if (rows_out > rows_in / 2) {
+        step->short_runs_left = step->longest_bytes / SHORT_RUN_BYTES * PAUSE_IN_LONG_RUNS;
+        step->run_bytes = SHORT_RUN_BYTES;
+    }
 }
 
 static tb_status add_side_block(void *statement, tb_message message, tb_error *err)
@@ -61,6 +84,8 @@ static tb_status run_from(rows_step *step, uint64_t least_bytes, tb_error *err)
     if (!table || !table->chunk_count || table->writer.written_bytes < least_bytes)
         return TB_OK;
     TB_TRY(tb_statement_run(&step->statement, tb_no_pane(), err));
+    if (least_bytes && !step->statement.ctx->side_input_count)
+        adapt_run(step, table->chunk_count * tb_duck.vector_size(), step->statement.emitted_rows);
     tb_feed_table_clear(table);
     return TB_OK;
 }

@@ -131,6 +131,7 @@ static tb_status emit_result(tb_statement *statement, duckdb_result *result, tb_
                         &statement->arena};
     for (duckdb_data_chunk chunk; (chunk = tb_duck.fetch_chunk(*result));) {
         tb_status status = tb_output_emit(&output, chunk, err);
+        statement->emitted_rows += tb_duck.data_chunk_get_size(chunk);
         tb_duck.destroy_data_chunk(&chunk);
         TB_TRY(status);
     }
@@ -141,6 +142,7 @@ tb_status tb_statement_run(tb_statement *statement, tb_pane pane, tb_error *err)
 {
     TB_TRY(tb_session_begin(&statement->session, err));
     make_current(statement);
+    statement->emitted_rows = 0;
     duckdb_result result = {0};
     bool has_started =
         tb_duck.execute_prepared_streaming(statement->prepared, &result) == DuckDBSuccess;

@@ -16,7 +16,8 @@ typedef struct tb_statement {
     tb_buffer block;
     duckdb_prepared_statement prepared;
     tb_layout result;
-    tb_arena arena; /* For one chunk of the result. */
+    uint64_t emitted_rows; /* By the last run. */
+    tb_arena arena;        /* For one chunk of the result. */
 } tb_statement;
 
 /* In setup: reads the fragment. */
