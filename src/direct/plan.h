@@ -17,11 +17,11 @@ typedef struct tb_flow {
     const tb_coder *coder; /* Windowed. */
     const Beam__Coder *coder_message;
     bool merges_windows;
-    size_t round;                  /* The first in which it is available. */
-    size_t due_round; /* The last in which it may be computed, or SIZE_MAX. */
-    size_t last_round;             /* That reads what is stored. */
-    size_t listed_rounds;          /* One more than the last whose descriptor has it. */
-    bool is_computed;              /* By an operator of that round. */
+    size_t round;            /* The first in which it is available. */
+    size_t due_round;        /* The last in which it may be computed, or SIZE_MAX. */
+    size_t last_round;       /* That reads what is stored. */
+    size_t listed_rounds;    /* One more than the last whose descriptor has it. */
+    bool is_computed;        /* By an operator of that round. */
     struct tb_flow *grouped; /* The input of the GroupByKey that gives it, if one does. */
     tb_buffer stored;
 } tb_flow;

@@ -124,7 +124,7 @@ tb_flow tb_cut_aggregate(tb_planner *p, tb_operator *op)
         {.kept = op->keys,
          .tail = tail,
          .note = describe(p, "partial aggregate", op),
-         .prefers_long_runs = true},
+         .is_partial = true},
         {.kept = op->needed, .made = op->made, .tail = tail, .note = describe(p, "aggregate", op)}};
 
     const char *reason = flow.order.count ? "an aggregate follows the order of a subquery" : NULL;

@@ -105,7 +105,7 @@ static tb_flow cut_window(tb_planner *p, tb_operator *op, bool keeps_order)
                            .tail = tb_format(p, "QUALIFY %s <= %" PRId64, op->terms.items[0].sql,
                                              op->wanted_rank),
                            .note = tb_format(p, "keep the top %" PRId64 " so far", op->wanted_rank),
-                           .prefers_long_runs = true});
+                           .is_partial = true});
     tb_flow_group(p, &flow, input, op->keys, "a window has no PARTITION BY");
     select_terms(p, &flow, op, "window");
     return flow;
@@ -123,7 +123,7 @@ static tb_flow cut_distinct(tb_planner *p, tb_operator *op)
                                     tb_sort_attributes(p, order)),
         .tail = tb_order_sql(p, order),
         .note = tb_format(p, "partial distinct %s", labels),
-        .prefers_long_runs = true};
+        .is_partial = true};
     flow.order = (tb_sort_keys){0};
     if (!tb_flow_is_grouped(&flow, op->keys)) {
         tb_flow_select(p, &flow, distinct);
@@ -157,8 +157,7 @@ static tb_flow cut_limit(tb_planner *p, tb_operator *op)
             (tb_selection){.kept = op->needed,
                            .tail =
                                tb_format(p, "%s LIMIT %" PRId64, tb_order_sql(p, flow.order), most),
-                           .note = tb_format(p, "keep the first %" PRId64 " so far", most),
-                           .prefers_long_runs = flow.order.count > 0});
+                           .note = tb_format(p, "keep the first %" PRId64 " so far", most)});
     tb_flow_group(p, &flow, op, (tb_attributes){0},
                   count >= 0 ? "LIMIT takes the first of the rows that each task kept"
                              : "OFFSET counts rows");

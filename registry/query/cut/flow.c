@@ -117,7 +117,7 @@ void tb_flow_select(tb_planner *p, tb_flow *flow, tb_selection selection)
                                          tb_format(p, "SELECT %s %s FROM %s %s",
                                                    selection.head ? selection.head : "", list,
                                                    branch->table, tail));
-        branch->prefers_long_runs |= selection.prefers_long_runs;
+        branch->is_partial |= selection.is_partial;
         if (selection.note)
             TB_PUSH(p, &branch->notes, selection.note);
     }
@@ -167,7 +167,7 @@ tb_plan_step *tb_branch_close(tb_planner *p, tb_branch *branch, tb_attributes fi
         .feed_count = branch->feeds.count,
         .probes = branch->probes.items,
         .probe_count = branch->probes.count,
-        .prefers_long_runs = branch->prefers_long_runs,
+        .is_partial = branch->is_partial,
         .is_gather = source && source->kind == TB_STEP_GATHER};
     if (source)
         TB_PUSH(p, &spec.inputs, (tb_step_input){source});

@@ -21,7 +21,7 @@ typedef struct tb_branch {
     tb_texts notes;
     TB_LIST(tb_feed) feeds;
     TB_LIST(tb_probe) probes;
-    bool prefers_long_runs;
+    bool is_partial;
 } tb_branch;
 
 typedef struct tb_flow {
@@ -58,7 +58,7 @@ typedef struct tb_selection {
     const char *tail;
     tb_terms tested; /* What else in the tail may fail, and reads only the flow's attributes. */
     const char *note;
-    bool prefers_long_runs;
+    bool is_partial;
 } tb_selection;
 
 /* The attributes of the flow's order are kept too. */

@@ -188,8 +188,7 @@ static void select_joined(tb_planner *p, const join *self, tb_flow *flow, const 
                                   .terms = tb_terms_of(p, (tb_term){TB_MARK_COLUMN}),
                                   .made = op->made,
                                   .tail = tail,
-                                  .note = tb_format(p, "join %s", self->summary),
-                                  .prefers_long_runs = self->sides[1]->size.rows > TB_BATCH_ROWS});
+                                  .note = tb_format(p, "join %s", self->summary)});
     flow->is_sorted = false;
 }
 

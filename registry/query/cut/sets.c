@@ -63,7 +63,7 @@ tb_flow tb_cut_set(tb_planner *p, const tb_operator *op)
         if (!strstr(op->sql, "ALL"))
             tb_flow_select(p, &flows[i],
                            (tb_selection){"DISTINCT", op->made, .note = "partial distinct",
-                                          .prefers_long_runs = true});
+                                          .is_partial = true});
         sendings[i] = (tb_sending){&flows[i], .bytes = tb_operator_bytes(input, op->made)};
         keys[i] = op->made;
     }

@@ -61,8 +61,8 @@ tb_status tb_database_open(const tb_query_options *options, const char *spill_fo
     return status;
 }
 
-static tb_status set(duckdb_connection connection, const char *sql, const char *value,
-                     tb_error *err)
+tb_status tb_database_set(duckdb_connection connection, const char *sql, const char *value,
+                          tb_error *err)
 {
     tb_failure failure;
     tb_status status = tb_database_run(connection, sql, value, NULL, &failure);
@@ -75,20 +75,21 @@ tb_status tb_database_connect(duckdb_database database, duckdb_connection *out, 
 {
     if (tb_duck.connect(database, out) != DuckDBSuccess)
         return tb_error_set(err, TB_INTERNAL, "DuckDB refuses a connection");
-    TB_TRY(set(*out, "SET errors_as_json = true", NULL, err));
-    return set(*out, "SET max_streaming_buffer_size = '1MB'", NULL, err);
+    TB_TRY(tb_database_set(*out, "SET errors_as_json = true", NULL, err));
+    return tb_database_set(*out, "SET max_streaming_buffer_size = '1MB'", NULL, err);
 }
 
 tb_status tb_database_seal(duckdb_connection connection, const tb_query_options *options,
                            tb_error *err)
 {
-    if (set(connection, "SET GLOBAL TimeZone = ?", options->time_zone, err) != TB_OK)
+    if (tb_database_set(connection, "SET GLOBAL TimeZone = ?", options->time_zone, err) != TB_OK)
         return tb_error_wrap(err, TB_INVALID, "time_zone");
     /* The default follows the machine's locale. */
-    TB_TRY(set(connection, "SET GLOBAL Calendar = 'gregorian'", NULL, err));
-    TB_TRY(set(connection, "SET allowed_configs = ['errors_as_json', 'max_streaming_buffer_size']",
-               NULL, err));
-    return set(connection, "SET lock_configuration = true", NULL, err);
+    TB_TRY(tb_database_set(connection, "SET GLOBAL Calendar = 'gregorian'", NULL, err));
+    TB_TRY(tb_database_set(connection,
+                           "SET allowed_configs = ['errors_as_json', 'max_streaming_buffer_size']",
+                           NULL, err));
+    return tb_database_set(connection, "SET lock_configuration = true", NULL, err);
 }
 
 tb_status tb_database_prepare(duckdb_connection connection, const char *sql,

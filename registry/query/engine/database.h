@@ -15,6 +15,10 @@ TB_MUST_CHECK tb_status tb_database_open(const tb_query_options *options, const 
 TB_MUST_CHECK tb_status tb_database_connect(duckdb_database database, duckdb_connection *out,
                                             tb_error *err);
 
+/* Runs a SET. `value`, unless NULL, is the text of its parameter. */
+TB_MUST_CHECK tb_status tb_database_set(duckdb_connection connection, const char *sql,
+                                        const char *value, tb_error *err);
+
 /* Makes the settings that every connection shares, and locks them all. */
 TB_MUST_CHECK tb_status tb_database_seal(duckdb_connection connection,
                                          const tb_query_options *options, tb_error *err);

@@ -25,23 +25,24 @@
     X(get_double) X(get_float) X(get_int64) X(get_list_child) X(get_list_size) X(get_map_key) \
     X(get_map_size) X(get_map_value) X(get_struct_child) X(get_timestamp_tz) X(get_type_id) \
     X(get_value_type) X(get_varchar) X(init_get_bind_data) X(init_set_error) \
-    X(init_set_init_data) X(is_null_value) X(list_type_child_type) X(list_vector_get_child) \
-    X(list_vector_get_size) X(list_vector_reserve) X(list_vector_set_size) X(map_type_key_type) \
-    X(map_type_value_type) X(open_ext) X(prepare) X(prepare_error) \
-    X(prepared_statement_column_count) X(prepared_statement_column_logical_type) \
-    X(prepared_statement_column_name) X(query) X(register_scalar_function) \
-    X(register_table_function) X(result_error) X(scalar_function_add_parameter) \
-    X(scalar_function_bind_get_argument) X(scalar_function_bind_get_extra_info) \
-    X(scalar_function_bind_set_error) X(scalar_function_get_bind_data) \
-    X(scalar_function_get_client_context) X(scalar_function_set_bind) \
-    X(scalar_function_set_bind_data) X(scalar_function_set_bind_data_copy) \
-    X(scalar_function_set_error) X(scalar_function_set_extra_info) \
-    X(scalar_function_set_function) X(scalar_function_set_name) \
-    X(scalar_function_set_return_type) X(scalar_function_set_special_handling) X(set_config) \
-    X(struct_type_child_count) X(struct_type_child_name) X(struct_type_child_type) \
-    X(struct_vector_get_child) X(table_function_add_named_parameter) \
-    X(table_function_add_parameter) X(table_function_set_bind) X(table_function_set_extra_info) \
-    X(table_function_set_function) X(table_function_set_init) X(table_function_set_name) \
+    X(init_set_init_data) X(interrupt) X(is_null_value) X(list_type_child_type) \
+    X(list_vector_get_child) X(list_vector_get_size) X(list_vector_reserve) \
+    X(list_vector_set_size) X(map_type_key_type) X(map_type_value_type) X(open_ext) X(prepare) \
+    X(prepare_error) X(prepared_statement_column_count) \
+    X(prepared_statement_column_logical_type) X(prepared_statement_column_name) X(query) \
+    X(register_scalar_function) X(register_table_function) X(result_error) \
+    X(scalar_function_add_parameter) X(scalar_function_bind_get_argument) \
+    X(scalar_function_bind_get_extra_info) X(scalar_function_bind_set_error) \
+    X(scalar_function_get_bind_data) X(scalar_function_get_client_context) \
+    X(scalar_function_set_bind) X(scalar_function_set_bind_data) \
+    X(scalar_function_set_bind_data_copy) X(scalar_function_set_error) \
+    X(scalar_function_set_extra_info) X(scalar_function_set_function) \
+    X(scalar_function_set_name) X(scalar_function_set_return_type) \
+    X(scalar_function_set_special_handling) X(set_config) X(struct_type_child_count) \
+    X(struct_type_child_name) X(struct_type_child_type) X(struct_vector_get_child) \
+    X(table_function_add_named_parameter) X(table_function_add_parameter) \
+    X(table_function_set_bind) X(table_function_set_extra_info) X(table_function_set_function) \
+    X(table_function_set_init) X(table_function_set_name) \
     X(unsafe_vector_assign_string_element_len) X(vector_ensure_validity_writable) \
     X(vector_get_data) X(vector_get_validity) X(vector_reference_vector) X(vector_size)
 // clang-format on

@@ -35,10 +35,10 @@ typedef struct tb_fragment {
     size_t feed_count;
     tb_probe *probes;
     size_t probe_count;
-    bool prefers_long_runs; /* As partial aggregates do, and joins to a broadcast table. */
-    bool is_gather;         /* Its one task has all the rows. */
-    bool is_result;         /* Its rows leave the query. */
-    bool is_ordered;        /* ... in the order of the tasks, and of the rows of each. */
+    bool is_partial; /* It merges rows that a later step would merge anyway. */
+    bool is_gather;  /* Its one task has all the rows. */
+    bool is_result;  /* Its rows leave the query. */
+    bool is_ordered; /* ... in the order of the tasks, and of the rows of each. */
 } tb_fragment;
 
 /* Check the buffer afterwards. */

@@ -1,29 +1,30 @@
-/* DoFns are pushed their rows, and DuckDB pulls. So rows wait in a table until there are enough to
- * be worth a run of the statement. */
+/* DoFns are pushed their rows, and DuckDB pulls. So the statement runs on a fiber, which pauses
+ * whenever it has read the batch in hand. One run usually takes a whole bundle. */
 #include "exchange/graphs.h"
 #include "query/steps/statement.h"
 #include "query/steps/steps.h"
 
 enum {
-    /* Enough that starting the statement costs little, and few enough to stay in the cache. */
-    SHORT_RUN_BYTES = 1 << 20,
-    MAX_RUN_BYTES = 64 << 20,
-    GROWTH_FACTOR = 8,
-    FEW_ROWS_RATIO = 32,
-    PAUSE_IN_LONG_RUNS = 16
+    /* Few enough rows to stay in the cache. */
+    BATCH_BYTES = 256 << 10,
+    /* The input of one run, for a statement that is partial. */
+    SHORT_RUN_BYTES = 4 << 20,
+    LONG_RUN_BYTES = 64 << 20,
+    SHORT_RUNS_BETWEEN_TRIES = 256
 };
 
 typedef struct rows_step {
     tb_statement statement;
-    uint64_t run_bytes;
-    uint64_t longest_bytes;
+    uint64_t run_bytes; /* So far, as is the next. */
+    uint64_t run_rows;
     uint64_t short_runs_left;
+    bool
+        is_sated; /* The statement ended early, as a LIMIT does, and needs no more of the bundle. */
 } rows_step;
 
 static tb_status setup(void *self, tb_context *ctx, tb_error *err)
 {
     rows_step *step = self;
-    const tb_query_options *options = ctx->options;
     TB_TRY(tb_statement_init(&step->statement, ctx, err));
     tb_fragment *fragment = &step->statement.fragment;
     if (fragment->feed_count != 1 + ctx->side_input_count || ctx->side_input_count > 1 ||
@@ -39,29 +40,7 @@ static tb_status setup(void *self, tb_context *ctx, tb_error *err)
         if (!is_read)
             tb_skip_field(ctx, field);
     }
-    uint64_t share = (uint64_t)options->memory_limit_bytes / 8;
-    step->longest_bytes = !fragment->prefers_long_runs ? SHORT_RUN_BYTES
-                          : share < MAX_RUN_BYTES      ? share
-                                                       : MAX_RUN_BYTES;
-    step->run_bytes = ctx->side_input_count ? step->longest_bytes : SHORT_RUN_BYTES;
     return TB_OK;
-}
-
-/* A partial aggregate gives fewer rows from longer runs, but these no longer fit the cache. So runs
- * grow only while many rows come out. If most still do from the longest, they are short again for a
- * while, which is enough to merge hot keys. */
-static void adapt_run(rows_step *step, uint64_t rows_in, uint64_t rows_out)
-{
-    if (step->short_runs_left) {
-        step->short_runs_left--;
-    } else if (step->run_bytes < step->longest_bytes && rows_out > rows_in / FEW_ROWS_RATIO) {
-        step->run_bytes *= GROWTH_FACTOR;
-        step->run_bytes =
-            step->run_bytes < step->longest_bytes ? step->run_bytes : step->longest_bytes;
-    } else if (rows_out > rows_in / 2) {
-        step->short_runs_left = step->longest_bytes / SHORT_RUN_BYTES * PAUSE_IN_LONG_RUNS;
-        step->run_bytes = SHORT_RUN_BYTES;
-    }
 }
 
 static tb_status add_side_block(void *statement, tb_message message, tb_error *err)
@@ -78,43 +57,83 @@ static tb_status prepare(tb_statement *statement, tb_context *ctx, tb_error *err
                                  : TB_OK;
 }
 
-static tb_status run_from(rows_step *step, uint64_t least_bytes, tb_error *err)
+/* A partial aggregate gives fewer rows from a longer run, whose table no longer fits the cache. If
+ * most rows come out all the same, runs are short for a while, which still merges hot keys. */
+static bool is_run_full(const rows_step *step)
 {
-    tb_feed_table *table = step->statement.tables;
-    if (!table || !table->chunk_count || table->writer.written_bytes < least_bytes)
-        return TB_OK;
-    TB_TRY(tb_statement_run(&step->statement, tb_no_pane(), err));
-    if (least_bytes && !step->statement.ctx->side_input_count)
-        adapt_run(step, table->chunk_count * tb_duck.vector_size(), step->statement.emitted_rows);
+    const tb_query_options *options = step->statement.ctx->options;
+    return step->statement.fragment.is_partial &&
+           (step->run_bytes >= (step->short_runs_left ? SHORT_RUN_BYTES : LONG_RUN_BYTES) ||
+            step->run_bytes >= (uint64_t)options->memory_limit_bytes / 8);
+}
+
+static void judge_run(rows_step *step)
+{
+    if (step->short_runs_left)
+        step->short_runs_left--;
+    else if (step->statement.run.emitted_rows > step->run_rows / 2)
+        step->short_runs_left = SHORT_RUNS_BETWEEN_TRIES;
+}
+
+static tb_status pass_batch(rows_step *step, bool ends_bundle, tb_error *err)
+{
+    tb_statement *statement = &step->statement;
+    tb_feed_table *table = statement->tables;
+    if (!statement->run.fiber) {
+        TB_TRY(tb_statement_start(statement, tb_no_pane(), err));
+        tb_feed_table_stream(table, statement->run.fiber);
+        step->run_bytes = step->run_rows = 0;
+    }
+    step->run_bytes += table->writer.written_bytes;
+    for (size_t i = 0; i < table->chunk_count; i++)
+        step->run_rows += tb_duck.data_chunk_get_size(table->chunks[i]);
+    bool is_full = is_run_full(step);
+    if (is_full || ends_bundle)
+        tb_feed_table_end_stream(table);
+    TB_TRY(tb_statement_advance(statement, err));
     tb_feed_table_clear(table);
+    if (is_full)
+        judge_run(step);
+    else
+        step->is_sated = !statement->run.fiber;
     return TB_OK;
+}
+
+static tb_status pass_if_full(rows_step *step, tb_error *err)
+{
+    bool is_full = step->statement.tables->writer.written_bytes >= BATCH_BYTES;
+    return is_full ? pass_batch(step, false, err) : TB_OK;
 }
 
 static tb_status process_batch(void *self, tb_context *ctx, const tb_batch *batch, tb_error *err)
 {
     rows_step *step = self;
+    if (step->is_sated)
+        return TB_OK;
     TB_TRY(prepare(&step->statement, ctx, err));
     TB_TRY(tb_feed_table_add_rows(step->statement.tables, batch->values, batch->count, err));
-    return run_from(step, step->run_bytes, err);
+    return pass_if_full(step, err);
 }
 
 static tb_status process_columns(void *self, tb_context *ctx, const tb_columns *columns,
                                  tb_error *err)
 {
     rows_step *step = self;
+    if (step->is_sated)
+        return TB_OK;
     TB_TRY(prepare(&step->statement, ctx, err));
     TB_TRY(tb_feed_table_add_columns(step->statement.tables, columns->array, err));
-    return run_from(step, step->run_bytes, err);
+    return pass_if_full(step, err);
 }
 
 static tb_status finish_bundle(void *self, tb_context *ctx, tb_error *err)
 {
     (void)ctx;
-    TB_TRY(run_from(self, 0, err));
-    /* A runner keeps the steps of finished stages for a long time. */
-    tb_feed_table *table = ((rows_step *)self)->statement.tables;
-    if (table)
-        tb_feed_table_release(table);
+    rows_step *step = self;
+    const tb_feed_table *table = step->statement.tables;
+    if (step->statement.run.fiber || (table && table->chunk_count))
+        TB_TRY(pass_batch(step, true, err));
+    step->is_sated = false;
     return TB_OK;
 }
 

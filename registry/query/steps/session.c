@@ -62,6 +62,10 @@ static tb_status open_database(shared_database *shared, tb_context *ctx, tb_erro
         status = tb_tables_register(connection, err);
     if (status == TB_OK)
         status = tb_functions_register(ctx->host, connection, err);
+    /* These would read a step's input twice. */
+    if (status == TB_OK)
+        status = tb_database_set(connection, "SET disabled_optimizers = ?",
+                                 "window_self_join,late_materialization,common_subplan", err);
     if (status == TB_OK)
         status = tb_database_seal(connection, options, err);
     tb_duck.disconnect(&connection);

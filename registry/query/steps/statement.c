@@ -14,22 +14,7 @@ tb_status tb_statement_init(tb_statement *statement, tb_context *ctx, tb_error *
     return tb_fragment_read(ctx->host, ctx->params, &statement->fragment, err);
 }
 
-void tb_statement_deinit(void *self)
-{
-    tb_statement *statement = self;
-    if (!statement->ctx)
-        return;
-    if (statement->prepared)
-        tb_duck.destroy_prepare(&statement->prepared);
-    for (size_t i = 0; statement->tables && i < statement->fragment.feed_count; i++)
-        tb_feed_table_deinit(&statement->tables[i]);
-    tb_session_close(&statement->session);
-    tb_spill_file_deinit(&statement->spill);
-    tb_buffer_deinit(&statement->block);
-    tb_arena_deinit(&statement->arena);
-}
-
-/* DuckDB may bind a statement again whenever it runs it. */
+/* DuckDB binds a statement again whenever it runs it. */
 static void make_current(tb_statement *statement)
 {
     tb_tables_use(statement->tables, statement->fragment.feed_count);
@@ -92,6 +77,13 @@ static tb_status explain_failure(tb_statement *statement, const char *message, t
     for (size_t i = 0; status == TB_INVALID && i < fragment->probe_count; i++)
         if (probe_fails_alike(statement, &fragment->probes[i], err))
             return tb_error_wrap(err, status, "%s", fragment->probes[i].label);
+    /* The row came in an earlier batch, which is gone. */
+    tb_buffer labels = {0};
+    for (size_t i = 0; status == TB_INVALID && i < fragment->probe_count; i++)
+        tb_buffer_printf(&labels, "%s%s", i ? "; " : "one of these: ", fragment->probes[i].label);
+    if (labels.size)
+        tb_error_prefix(err, "%s", tb_buffer_text(&labels));
+    tb_buffer_deinit(&labels);
     return status;
 }
 
@@ -124,34 +116,89 @@ tb_status tb_statement_add_block(tb_statement *statement, size_t feed, tb_messag
     return tb_block_store_add(&statement->tables[feed].blocks, &statement->spill, block, err);
 }
 
-static tb_status emit_result(tb_statement *statement, duckdb_result *result, tb_pane pane,
-                             tb_error *err)
+/* The fiber's body. It pauses with each chunk, so that later steps run on the thread's own stack.
+ */
+static void produce(void *self)
 {
-    tb_output output = {statement->ctx, &statement->result, statement->fragment.is_result, pane,
-                        &statement->arena};
-    for (duckdb_data_chunk chunk; (chunk = tb_duck.fetch_chunk(*result));) {
-        tb_status status = tb_output_emit(&output, chunk, err);
-        statement->emitted_rows += tb_duck.data_chunk_get_size(chunk);
-        tb_duck.destroy_data_chunk(&chunk);
-        TB_TRY(status);
-    }
-    return TB_OK;
+    tb_run *run = &((tb_statement *)self)->run;
+    run->has_result = tb_duck.execute_prepared_streaming(((tb_statement *)self)->prepared,
+                                                         &run->result) == DuckDBSuccess;
+    while (run->has_result && !run->is_abandoned && (run->chunk = tb_duck.fetch_chunk(run->result)))
+        tb_fiber_pause(run->fiber);
 }
 
-tb_status tb_statement_run(tb_statement *statement, tb_pane pane, tb_error *err)
+tb_status tb_statement_start(tb_statement *statement, tb_pane pane, tb_error *err)
 {
+    statement->run = (tb_run){.pane = pane};
     TB_TRY(tb_session_begin(&statement->session, err));
-    make_current(statement);
-    statement->emitted_rows = 0;
-    duckdb_result result = {0};
-    bool has_started =
-        tb_duck.execute_prepared_streaming(statement->prepared, &result) == DuckDBSuccess;
-    tb_status status = has_started ? emit_result(statement, &result, pane, err) : TB_OK;
-    if (status == TB_OK && (!has_started || tb_duck.result_error(&result)))
-        status = explain_failure(statement, tb_duck.result_error(&result), err);
-    tb_duck.destroy_result(&result);
+    tb_status status = tb_fiber_new(produce, statement, &statement->run.fiber, err);
     if (status != TB_OK)
+        tb_session_end(&statement->session);
+    return status;
+}
+
+static void end_run(tb_statement *statement, bool has_failed)
+{
+    tb_duck.destroy_result(&statement->run.result);
+    tb_fiber_free(statement->run.fiber);
+    statement->run.fiber = NULL;
+    if (has_failed)
         tb_session_recover(&statement->session);
     tb_session_end(&statement->session);
+}
+
+/* DuckDB's frames on the fiber's stack must unwind, to free what they hold. */
+static void abandon_run(tb_statement *statement)
+{
+    tb_run *run = &statement->run;
+    run->is_abandoned = true;
+    for (size_t i = 0; i < statement->fragment.feed_count; i++)
+        tb_feed_table_end_stream(&statement->tables[i]);
+    tb_duck.interrupt(statement->session.connection);
+    do
+        tb_duck.destroy_data_chunk(&run->chunk);
+    while (tb_fiber_resume(run->fiber));
+    end_run(statement, true);
+}
+
+tb_status tb_statement_advance(tb_statement *statement, tb_error *err)
+{
+    tb_run *run = &statement->run;
+    tb_output output = {statement->ctx, &statement->result, statement->fragment.is_result,
+                        run->pane, &statement->arena};
+    for (make_current(statement); tb_fiber_resume(run->fiber); make_current(statement)) {
+        if (!run->chunk)
+            return TB_OK;
+        run->emitted_rows += tb_duck.data_chunk_get_size(run->chunk);
+        tb_status status = tb_output_emit(&output, run->chunk, err);
+        tb_duck.destroy_data_chunk(&run->chunk);
+        if (status != TB_OK) {
+            abandon_run(statement);
+            return status;
+        }
+    }
+    for (size_t i = 0; i < statement->fragment.feed_count; i++)
+        tb_feed_table_end_stream(&statement->tables[i]);
+    const char *message = tb_duck.result_error(&run->result);
+    tb_status status =
+        message || !run->has_result ? explain_failure(statement, message, err) : TB_OK;
+    end_run(statement, status != TB_OK);
     return status;
+}
+
+void tb_statement_deinit(void *self)
+{
+    tb_statement *statement = self;
+    if (!statement->ctx)
+        return;
+    if (statement->run.fiber)
+        abandon_run(statement);
+    if (statement->prepared)
+        tb_duck.destroy_prepare(&statement->prepared);
+    for (size_t i = 0; statement->tables && i < statement->fragment.feed_count; i++)
+        tb_feed_table_deinit(&statement->tables[i]);
+    tb_session_close(&statement->session);
+    tb_spill_file_deinit(&statement->spill);
+    tb_buffer_deinit(&statement->block);
+    tb_arena_deinit(&statement->arena);
 }

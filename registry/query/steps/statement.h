@@ -6,6 +6,17 @@
 #include "query/steps/session.h"
 #include "query/steps/tables.h"
 
+/* One execution of a statement. */
+typedef struct tb_run {
+    tb_fiber *fiber; /* NULL once it has ended. */
+    tb_pane pane;
+    duckdb_result result;
+    bool has_result;
+    bool is_abandoned;
+    duckdb_data_chunk chunk; /* That waits to be emitted. */
+    uint64_t emitted_rows;
+} tb_run;
+
 /* Starts zeroed, and must not move. */
 typedef struct tb_statement {
     tb_context *ctx;
@@ -16,8 +27,8 @@ typedef struct tb_statement {
     tb_buffer block;
     duckdb_prepared_statement prepared;
     tb_layout result;
-    uint64_t emitted_rows; /* By the last run. */
-    tb_arena arena;        /* For one chunk of the result. */
+    tb_run run;
+    tb_arena arena; /* For one chunk of the result. */
 } tb_statement;
 
 /* In setup: reads the fragment. */
@@ -33,7 +44,10 @@ TB_MUST_CHECK tb_status tb_statement_prepare(tb_statement *statement, tb_error *
 TB_MUST_CHECK tb_status tb_statement_add_block(tb_statement *statement, size_t feed,
                                                tb_message message, tb_error *err);
 
-/* Emits its rows, at the end of the global window and in this pane. */
-TB_MUST_CHECK tb_status tb_statement_run(tb_statement *statement, tb_pane pane, tb_error *err);
+/* Begins a run, whose rows will be at the end of the global window and in this pane. */
+TB_MUST_CHECK tb_status tb_statement_start(tb_statement *statement, tb_pane pane, tb_error *err);
+
+/* Emits rows until the run ends, or has read all that a streamed table holds. */
+TB_MUST_CHECK tb_status tb_statement_advance(tb_statement *statement, tb_error *err);
 
 #endif

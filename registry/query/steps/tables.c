@@ -39,18 +39,24 @@ void tb_feed_table_clear(tb_feed_table *table)
     tb_block_store_clear(&table->blocks, table->spill);
 }
 
-void tb_feed_table_release(tb_feed_table *table)
+void tb_feed_table_stream(tb_feed_table *table, tb_fiber *reader)
 {
-    tb_feed_table_clear(table);
-    while (table->made_count)
-        tb_duck.destroy_data_chunk(&table->chunks[--table->made_count]);
+    table->streamed_to = reader;
+    table->has_scan = false;
+}
+
+void tb_feed_table_end_stream(tb_feed_table *table)
+{
+    table->streamed_to = NULL;
 }
 
 void tb_feed_table_deinit(tb_feed_table *table)
 {
     if (!table->feed)
         return;
-    tb_feed_table_release(table);
+    tb_block_store_clear(&table->blocks, table->spill);
+    for (size_t i = 0; i < table->made_count; i++)
+        tb_duck.destroy_data_chunk(&table->chunks[i]);
     free(table->chunks);
     tb_arena_deinit(&table->writer.scratch);
     tb_duck.destroy_prepare(&table->shape);
@@ -178,7 +184,12 @@ static void free_scan(void *self)
 
 static void start_scan(duckdb_init_info info)
 {
-    const tb_feed_table *table = tb_duck.init_get_bind_data(info);
+    tb_feed_table *table = tb_duck.init_get_bind_data(info);
+    if (table->streamed_to && table->has_scan) {
+        tb_duck.init_set_error(info, "the step's input cannot be read twice");
+        return;
+    }
+    table->has_scan = true;
     scan *self = calloc(1, sizeof *self);
     if (self)
         tb_duck.init_set_init_data(info, self, free_scan);
@@ -218,6 +229,10 @@ static void give_chunk(duckdb_function_info info, duckdb_data_chunk out)
     tb_error err;
     if (self->reader && unpack_blocks(table, self, out, &err) != TB_OK)
         tb_duck.function_set_error(info, err.message);
+    while (self->next_chunk == table->chunk_count && table->streamed_to) {
+        tb_fiber_pause(table->streamed_to);
+        self->next_chunk = 0;
+    }
     if (self->next_chunk == table->chunk_count)
         return;
     duckdb_data_chunk chunk = table->chunks[self->next_chunk++];

@@ -6,6 +6,7 @@
 #include "exchange/store.h"
 #include "query/engine/database.h"
 #include "query/engine/to_vectors.h"
+#include "query/steps/fiber.h"
 #include "query/steps/fragment.h"
 
 /* Starts zeroed. It holds either chunks or blocks, as its feed's origin says. */
@@ -18,6 +19,8 @@ typedef struct tb_feed_table {
     duckdb_data_chunk *chunks;
     size_t chunk_count; /* In use. Those past it are kept for later rows. */
     size_t made_count;
+    tb_fiber *streamed_to; /* See tb_feed_table_stream. */
+    bool has_scan;
 
     tb_block_store blocks;
     tb_spill_file *spill;
@@ -41,8 +44,11 @@ TB_MUST_CHECK tb_status tb_feed_table_add_rows(tb_feed_table *table, const tb_va
 TB_MUST_CHECK tb_status tb_feed_table_add_columns(tb_feed_table *table, const tb_arrow_array *batch,
                                                   tb_error *err);
 
-/* Both empty it. The second also frees the chunks. */
 void tb_feed_table_clear(tb_feed_table *table);
-void tb_feed_table_release(tb_feed_table *table);
+
+/* From now on, the fiber pauses when it has read all the chunks, and expects new ones in their
+ * place when it is resumed. Once the stream is ended, those are the last. */
+void tb_feed_table_stream(tb_feed_table *table, tb_fiber *reader);
+void tb_feed_table_end_stream(tb_feed_table *table);
 
 #endif
