@@ -30,14 +30,19 @@ def mentions(sql, name):
     return re.search(rf"\b{name}\b", sql, re.IGNORECASE) is not None
 
 
-def with_views(sql, tables):
-    """Puts a view before `sql` for each table that it names. `tables` maps names to paths."""
-    views = [
-        f"CREATE VIEW {name} AS FROM read_parquet({quoted(path)});\n"
-        for name, path in tables.items()
-        if mentions(sql, name)
-    ]
-    return "".join(views) + sql
+def with_views(sql, tables, in_parts=False):
+    """Puts a view before `sql` for each table that it names. `tables` maps names to paths.
+
+    One process reads a table in one bundle. `in_parts` gives each of its files a reader, so that
+    there are several partial results to merge, as there are on a cluster.
+    """
+    views = ""
+    for name, path in tables.items():
+        if mentions(sql, name):
+            parts = sorted(path.iterdir()) if in_parts else [path]
+            reads = " UNION ALL ".join(f"FROM read_parquet({quoted(part)})" for part in parts)
+            views += f"CREATE VIEW {name} AS {reads};\n"
+    return views + sql
 
 
 def command_words(sql, options):
@@ -57,8 +62,7 @@ class Answer:
 
 def ask_tiebeam(sql, *flags, env=(), **options):
     words = [*command_words(sql, options), *map(str, flags)]
-    quiet = os.environ | {"TIEBEAM_LOG_LEVEL": "warning"}
-    done = support.cli(*words, status=None, env=quiet | dict(env))
+    done = support.cli(*words, status=None, env=os.environ | dict(env))
     if done.returncode:
         assert done.returncode == 1, f"{shlex.join(words)}: {done.returncode}: {done.stderr}"
         raise QueryError(done.stderr)
@@ -78,7 +82,7 @@ def connect():
 
 
 def write_table(database, name, folder, files=3):
-    """Deals a table's rows over several files, so that they are read by several tasks."""
+    """Deals a table's rows over several files."""
     folder.mkdir()
     for part in range(files):
         path = quoted(folder / f"{part}.parquet")

@@ -44,11 +44,13 @@ def answerable(seed, tables):
     pytest.fail("DuckDB answers none of this seed's queries")
 
 
-def innermost_fault(relation, rows, tables, options):
-    fault = compare.fault_in(engines.with_views(relation.sql, tables), rows, options)
+def innermost_fault(relation, rows, tables, options, in_parts):
+    fault = compare.fault_in(engines.with_views(relation.sql, tables, in_parts), rows, options)
     for inner in relation.inputs if fault else ():
         its_rows = right_rows(engines.with_views(inner.sql, tables))
-        if its_rows is not None and (smaller := innermost_fault(inner, its_rows, tables, options)):
+        if its_rows is None:
+            continue
+        if smaller := innermost_fault(inner, its_rows, tables, options, in_parts):
             return smaller
     return fault
 
@@ -57,8 +59,8 @@ def innermost_fault(relation, rows, tables, options):
 def test_a_random_query(tables_for, seed):
     tables = tables_for(seed)
     relation, rows = answerable(seed, tables)
-    for options in engines.SETTINGS.values():
-        if fault := innermost_fault(relation, rows, tables, options):
+    for turn, options in enumerate(engines.SETTINGS.values(), seed):
+        if fault := innermost_fault(relation, rows, tables, options, in_parts=turn % 2 == 0):
             pytest.fail(fault, pytrace=False)
 
 

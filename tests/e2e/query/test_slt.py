@@ -30,7 +30,7 @@ def test_a_record(tables_for, record, engine):
     if engine == "duckdb":
         ask = functools.partial(sqllogictest.ask_duckdb, record, tables)
     else:
-        sql = engines.with_views(record.whole_sql, tables)
+        sql = engines.with_views(record.whole_sql, tables, in_parts=engine == "shuffled")
         options = engines.SETTINGS[engine] | record.options
         ask = functools.partial(engines.tiebeam_rows, sql, **options)
         print(shlex.join(["tiebeam", *engines.command_words(sql, options)]))
