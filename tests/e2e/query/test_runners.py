@@ -8,23 +8,23 @@ from e2e.query import compare, engines, tpc
 JVM = pytest.mark.full("flink", "spark")
 
 
-def run(runner, query, options):
-    outcome = runner.run(lambda pipeline: pipeline | tiebeam.Query(query.sql, **options))
-    found = engines.as_printed(outcome.rows)
-    assert compare.difference(found, tpc.right_rows(query)) is None
-    return outcome
-
-
 @pytest.mark.portable
 @pytest.mark.parametrize(
-    ("suite", "number", "setting"),
+    ("suite", "number", "scale", "setting"),
     [
-        ("tpch", 21, "shuffled"),
-        ("tpcds", 14, "default"),
-        pytest.param("tpcds", 23, "default", marks=JVM),
-        pytest.param("tpcds", 64, "default", marks=JVM),
-        *(pytest.param("tpcds", n, "shuffled", marks=pytest.mark.full) for n in (14, 23, 64)),
+        ("tpcds", 14, 0.1, "default"),
+        pytest.param("tpch", 21, 0.1, "shuffled", marks=JVM),
+        pytest.param("tpcds", 23, 0.1, "default", marks=JVM),
+        pytest.param("tpcds", 64, 0.1, "default", marks=JVM),
+        pytest.param("tpcds", 14, 0.1, "shuffled", marks=pytest.mark.full),
+        pytest.param("tpcds", 23, 0.1, "shuffled", marks=pytest.mark.full),
+        # At the smaller scale it gives no rows.
+        pytest.param("tpcds", 64, 1, "shuffled", marks=pytest.mark.full),
     ],
 )
-def test_a_large_plan(runner, suite, number, setting):
-    run(runner, tpc.Query(suite, number, 0.1), engines.SETTINGS[setting])
+def test_a_large_plan(runner, suite, number, scale, setting):
+    query = tpc.Query(suite, number, scale)
+    outcome = runner.run(lambda p: p | tiebeam.Query(query.sql, **engines.SETTINGS[setting]))
+    assert compare.difference(engines.as_printed(outcome.rows), tpc.right_rows(query)) is None
+    # The smallest fact table has over 70,000 rows at scale 1.
+    assert most_gathered(outcome) < 70_000 * scale

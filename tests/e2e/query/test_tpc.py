@@ -16,9 +16,11 @@ def test_the_rows_are_duckdbs(suite, number, setting, scale):
         pytest.fail(fault, pytrace=False)
 
 
-@pytest.mark.parametrize("scale", SCALES)
-@pytest.mark.parametrize(("suite", "least"), [("tpch", 22), ("tpcds", 75)])
-def test_most_queries_give_rows(suite, least, scale):
+@pytest.mark.parametrize(
+    ("suite", "scale", "least"),
+    [("tpch", 0.1, 22), ("tpcds", 0.1, 78), pytest.param("tpcds", 1, 99, marks=pytest.mark.full)],
+)
+def test_most_queries_give_rows(suite, scale, least):
     answers = [tpc.right_rows(tpc.Query(s, n, scale)) for s, n in tpc.QUERIES if s == suite]
     with_values = [rows for rows in answers if any(v is not None for row in rows for v in row)]
     assert len(with_values) >= least
