@@ -46,3 +46,8 @@ def steps_of(sql, **options):
 
 def tables_in_one_task(steps):
     return {table for step in steps if step.collects_rows for table in step.whole_tables()}
+
+
+def most_gathered(outcome):
+    """The most rows that one gather got, in a pipeline that has run."""
+    return max((each.max or 0 for each in outcome.distributions("query_gathered_rows")), default=0)

@@ -30,16 +30,12 @@ def over(numbers, sql):
     return f"CREATE VIEW t AS FROM {numbers}; {sql}"
 
 
-def most_gathered(outcome):
-    return max((each.max or 0 for each in outcome.distributions("query_gathered_rows")), default=0)
-
-
 @pytest.mark.parametrize("name", SPREAD)
 def test_no_task_gets_the_whole_table(runner, numbers, name):
     query = tiebeam.Query(over(numbers, SPREAD[name]), **engines.SHUFFLED)
     outcome = runner.run(lambda pipeline: pipeline | query)
     assert outcome.rows
-    assert most_gathered(outcome) <= 100
+    assert plans.most_gathered(outcome) <= 100
 
 
 @pytest.mark.parametrize(
@@ -57,7 +53,7 @@ def test_what_cannot_be_split_is_gathered_and_the_plan_says_why(runner, numbers,
     assert any(s.kind == "gather" and reason in s.text.partition("in one task:")[2] for s in steps)
     assert plans.tables_in_one_task(steps)
     outcome = runner.run(lambda pipeline: pipeline | tiebeam.Query(over(numbers, sql)))
-    assert most_gathered(outcome) >= 900
+    assert plans.most_gathered(outcome) >= 900
 
 
 def test_explaining_reads_no_rows(runner, numbers):

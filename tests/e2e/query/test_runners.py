@@ -3,7 +3,7 @@
 import pytest
 
 import tiebeam
-from e2e.query import compare, engines, tpc
+from e2e.query import compare, engines, plans, tpc
 
 JVM = pytest.mark.full("flink", "spark")
 
@@ -27,4 +27,4 @@ def test_a_large_plan(runner, suite, number, scale, setting):
     outcome = runner.run(lambda p: p | tiebeam.Query(query.sql, **engines.SETTINGS[setting]))
     assert compare.difference(engines.as_printed(outcome.rows), tpc.right_rows(query)) is None
     # The smallest fact table has over 70,000 rows at scale 1.
-    assert most_gathered(outcome) < 70_000 * scale
+    assert plans.most_gathered(outcome) < 70_000 * scale
