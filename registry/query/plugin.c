@@ -53,7 +53,10 @@ static void plan(tb_planner *p)
 {
     tb_catalog_init(p);
     tb_texts names = {0};
-    tb_relation result = tb_read_plan(p, tb_script_plan(p), &names);
+    const char *why_unplanned;
+    const json_t *tree = tb_script_plan(p, &why_unplanned);
+    tb_relation result = why_unplanned ? tb_read_unplanned(p, tree, why_unplanned, &names)
+                                       : tb_read_plan(p, tree, &names);
     tb_prune(p, result);
     tb_cut_plan(p, result, names);
     if (p->options->explain) {

@@ -15,10 +15,10 @@ bool tb_is_tiny(const tb_planner *p, const tb_operator *op)
            tb_operator_bytes(op, op->needed) < (double)p->options->broadcast_threshold_bytes;
 }
 
-static tb_flow cut_local(tb_planner *p, const tb_operator *op)
+static tb_flow cut_local(tb_planner *p, const tb_operator *op, bool keeps_order)
 {
     tb_flow flow = tb_flow_local(p, tb_format(p, "FROM %s", op->sql), op->needed);
-    flow.is_single = tb_is_tiny(p, op);
+    flow.is_single = keeps_order || tb_is_tiny(p, op);
     return flow;
 }
 
@@ -95,7 +95,7 @@ static tb_flow cut_window(tb_planner *p, tb_operator *op, bool keeps_order)
         return tb_cut(p, input, keeps_order);
     bool follows_input_order = false;
     for (size_t i = 0; i < op->terms.count; i++)
-        follows_input_order |= !op->keys.count && !tb_part(op->terms.items[i].syntax, "orders");
+        follows_input_order |= !tb_part(op->terms.items[i].syntax, "orders");
     tb_flow flow = tb_cut(p, input, follows_input_order);
     /* A row that ranks too low among some of its partition ranks too low among all. */
     if (op->wanted_rank && !flow.order.count && !tb_flow_is_grouped(&flow, op->keys))
@@ -174,9 +174,9 @@ static tb_flow cut_by_kind(tb_planner *p, tb_operator *op, bool keeps_order)
     case TB_OP_SCAN:
         return tb_cut_scan(p, op);
     case TB_OP_LOCAL:
-        return cut_local(p, op);
+        return cut_local(p, op, keeps_order);
     case TB_OP_SHARED:
-        return tb_cut_shared(p, op);
+        return tb_cut_shared(p, op, keeps_order);
     case TB_OP_FILTER:
         return cut_filter(p, op, keeps_order);
     case TB_OP_PROJECT:
@@ -195,7 +195,7 @@ static tb_flow cut_by_kind(tb_planner *p, tb_operator *op, bool keeps_order)
     case TB_OP_LIMIT:
         return cut_limit(p, op);
     case TB_OP_JOIN:
-        return tb_cut_join(p, op);
+        return tb_cut_join(p, op, keeps_order);
     case TB_OP_UNION:
         return tb_cut_union(p, op);
     case TB_OP_SET:

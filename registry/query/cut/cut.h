@@ -18,9 +18,9 @@ tb_flow tb_cut(tb_planner *p, tb_operator *op, bool keeps_order);
 bool tb_is_tiny(const tb_planner *p, const tb_operator *op);
 
 tb_flow tb_cut_scan(tb_planner *p, const tb_operator *op);
-tb_flow tb_cut_shared(tb_planner *p, const tb_operator *op);
+tb_flow tb_cut_shared(tb_planner *p, const tb_operator *op, bool keeps_order);
 tb_flow tb_cut_aggregate(tb_planner *p, tb_operator *op);
-tb_flow tb_cut_join(tb_planner *p, tb_operator *op);
+tb_flow tb_cut_join(tb_planner *p, tb_operator *op, bool keeps_order);
 tb_flow tb_cut_union(tb_planner *p, const tb_operator *op);
 tb_flow tb_cut_set(tb_planner *p, const tb_operator *op);
 tb_flow tb_cut_opaque(tb_planner *p, const tb_operator *op);

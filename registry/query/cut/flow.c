@@ -134,6 +134,15 @@ tb_attribute *tb_flow_add(tb_planner *p, tb_flow *flow, const char *type, const 
     return added;
 }
 
+void tb_flow_number_rows(tb_planner *p, tb_flow *flow)
+{
+    if (!flow->is_single || flow->order.count)
+        return;
+    tb_attribute *place = tb_flow_add(p, flow, "BIGINT", "row_number() OVER ()");
+    place->label = "their places";
+    TB_PUSH(p, &flow->order, (tb_sort_key){place, "ASC NULLS LAST"});
+}
+
 void tb_flow_rename(tb_planner *p, tb_flow *flow, tb_attributes operands, tb_attributes made)
 {
     tb_terms terms = {0};

@@ -67,6 +67,10 @@ void tb_flow_select(tb_planner *p, tb_flow *flow, tb_selection selection);
 /* Adds an attribute that the planner computes, after those that the flow has. */
 tb_attribute *tb_flow_add(tb_planner *p, tb_flow *flow, const char *type, const char *sql);
 
+/* If the flow is single, makes the order that its rows have its `order`, which an exchange keeps.
+ */
+void tb_flow_number_rows(tb_planner *p, tb_flow *flow);
+
 /* Gives `operands` as `made`, and nothing else. */
 void tb_flow_rename(tb_planner *p, tb_flow *flow, tb_attributes operands, tb_attributes made);
 

@@ -287,21 +287,37 @@ static tb_flow choose_and_join(tb_planner *p, join *self)
     return join_in_tasks(p, self);
 }
 
-tb_flow tb_cut_join(tb_planner *p, tb_operator *op)
+/* In DuckDB, rows that are looked up in a table stay in order, and users rely on that. Here the
+ * order passes through the join as attributes. */
+static tb_sort_keys take_order(tb_planner *p, join *self)
+{
+    tb_flow *left = &self->flows[0];
+    if (left->is_sorted)
+        tb_flow_number_rows(p, left);
+    tb_sort_keys order = left->order;
+    left->order = (tb_sort_keys){0};
+    self->op->needed = tb_attributes_union(p, self->op->needed, tb_sort_attributes(p, order));
+    return order;
+}
+
+tb_flow tb_cut_join(tb_planner *p, tb_operator *op, bool keeps_order)
 {
     join self = {op};
     self.is_swapped = op->join.kind == TB_JOIN_INNER && !op->join.is_asof &&
                       side_bytes(op->inputs.items[0]) < side_bytes(op->inputs.items[1]);
-    for (int side = 0; side < 2; side++) {
+    for (int side = 0; side < 2; side++)
         self.sides[side] = op->inputs.items[side ^ self.is_swapped];
-        self.flows[side] = tb_cut(p, self.sides[side], false);
-    }
     self.is_right_small = !keeps_right_rows(op) && is_small(p, self.sides[1]);
+    bool is_lookup = self.is_right_small || self.sides[1]->size.rows <= 1;
+    self.flows[0] = tb_cut(p, self.sides[0], keeps_order && is_lookup && !keeps_right_rows(op));
+    self.flows[1] = tb_cut(p, self.sides[1], false);
     self.summary =
         tb_format(p, "%s%s%s%s", op->join.is_asof ? "asof " : "", kinds[op->join.kind].name,
                   op->terms.count ? " on " : "", tb_terms_labels(p, op->terms, " AND "));
     bool follows_shared = self.flows[0].follows_shared || self.flows[1].follows_shared;
+    tb_sort_keys order = keeps_order && is_lookup ? take_order(p, &self) : (tb_sort_keys){0};
     tb_flow flow = choose_and_join(p, &self);
     flow.follows_shared = follows_shared;
+    flow.order = order;
     return flow;
 }

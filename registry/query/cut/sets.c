@@ -88,11 +88,7 @@ tb_flow tb_cut_opaque(tb_planner *p, const tb_operator *op)
         *flow = tb_cut(p, op->inputs.items[i], true);
         if (tb_flow_is_local(flow) && !op->inputs.items[i]->is_volatile)
             continue;
-        /* Blocks arrive in any order. */
-        if (flow->is_single) {
-            tb_attribute *place = tb_flow_add(p, flow, "BIGINT", "row_number() OVER ()");
-            TB_PUSH(p, &flow->order, (tb_sort_key){place, "ASC NULLS LAST"});
-        }
+        tb_flow_number_rows(p, flow);
         sendings[sent_count++] = (tb_sending){flow, .bytes = INFINITY};
     }
 

@@ -49,32 +49,54 @@ tb_flow tb_cut_scan(tb_planner *p, const tb_operator *op)
     return flow;
 }
 
-tb_flow tb_cut_shared(tb_planner *p, const tb_operator *op)
+typedef struct tb_shared_rows {
+    tb_port port;
+    tb_sort_keys order;
+} shared_rows;
+
+static shared_rows *cut_once(tb_planner *p, tb_shared *shared)
 {
-    tb_shared *shared = op->shared;
-    if (!shared->port) {
-        tb_flow rows = tb_cut(p, shared->root, false);
-        /* A runner may compute a collection again for each of its readers. */
-        if (shared->root->is_volatile)
-            tb_flow_spread(p, &rows, shared->root, "so that all readers see the same values");
-        tb_port port = tb_flow_port(p, &rows);
-        shared->port = memcpy(tb_planner_alloc(p, 1, sizeof port), &port, sizeof port);
-    }
-    /* Two columns that are the same attribute need a field each. */
-    tb_attributes operands = op->operands.items[0];
-    tb_port port = {shared->port->step, tb_attributes_like(p, shared->port->fields)};
-    bool is_one_to_one =
-        tb_attributes_union(p, operands, (tb_attributes){0}).count == operands.count;
-    tb_attributes own = {0};
+    if (shared->rows)
+        return shared->rows;
+    shared_rows *rows = shared->rows = tb_planner_alloc(p, 1, sizeof *rows);
+    tb_flow flow = tb_cut(p, shared->root, true);
+    if (flow.is_sorted || tb_flow_is_local(&flow))
+        tb_flow_number_rows(p, &flow);
+    rows->order = flow.order;
+    /* A runner may compute a collection again for each of its readers. */
+    if (shared->root->is_volatile)
+        tb_flow_spread(p, &flow, shared->root, "so that all readers see the same values");
+    rows->port = tb_flow_port(p, &flow);
+    return rows;
+}
+
+tb_flow tb_cut_shared(tb_planner *p, const tb_operator *op, bool keeps_order)
+{
+    const shared_rows *rows = cut_once(p, op->shared);
+    tb_attributes operands = op->operands.items[0], fields = rows->port.fields;
+    tb_port port = {rows->port.step, tb_attributes_like(p, fields)};
+    /* Two columns that are one attribute there need a copy here. */
+    tb_selection copies = {0};
     for (size_t i = 0; i < operands.count; i++) {
-        int32_t field = tb_attributes_find(shared->port->fields, operands.items[i]);
-        if (is_one_to_one)
-            port.fields.items[field] = op->made.items[i];
-        TB_PUSH(p, &own, port.fields.items[field]);
+        tb_attribute **own = &port.fields.items[tb_attributes_find(fields, operands.items[i])];
+        if (tb_attributes_find(operands, operands.items[i]) == (int32_t)i) {
+            TB_PUSH(p, &copies.kept, *own = op->made.items[i]);
+        } else {
+            TB_PUSH(p, &copies.terms, (tb_term){(*own)->name});
+            TB_PUSH(p, &copies.made, op->made.items[i]);
+        }
     }
-    tb_flow flow = tb_flow_from(p, port, tb_attributes_union(p, own, (tb_attributes){0}));
-    if (!is_one_to_one)
-        tb_flow_rename(p, &flow, own, op->made);
+    tb_sort_keys order = {0};
+    for (size_t i = 0; keeps_order && i < rows->order.count; i++) {
+        tb_sort_key key = rows->order.items[i];
+        key.attribute = port.fields.items[tb_attributes_find(fields, key.attribute)];
+        TB_PUSH(p, &order, key);
+    }
+    tb_flow flow =
+        tb_flow_from(p, port, tb_attributes_union(p, copies.kept, tb_sort_attributes(p, order)));
+    flow.order = order;
+    if (copies.made.count)
+        tb_flow_select(p, &flow, copies);
     flow.shares_stage = flow.follows_shared = true;
     return flow;
 }

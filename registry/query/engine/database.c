@@ -44,7 +44,6 @@ tb_status tb_database_open(const tb_query_options *options, const char *spill_fo
         {"autoinstall_known_extensions", "false"},
         {"autoload_known_extensions", "false"},
         {"allow_persistent_secrets", "false"},
-        {"enable_external_access", "false"},
     };
     duckdb_config config;
     if (tb_duck.create_config(&config) != DuckDBSuccess)
@@ -84,6 +83,8 @@ tb_status tb_database_seal(duckdb_connection connection, const tb_query_options 
 {
     if (tb_database_set(connection, "SET GLOBAL TimeZone = ?", options->time_zone, err) != TB_OK)
         return tb_error_wrap(err, TB_INVALID, "time_zone");
+    /* Set this late, it leaves the spill folder open. */
+    TB_TRY(tb_database_set(connection, "SET enable_external_access = false", NULL, err));
     /* The default follows the machine's locale. */
     TB_TRY(tb_database_set(connection, "SET GLOBAL Calendar = 'gregorian'", NULL, err));
     TB_TRY(tb_database_set(connection,

@@ -19,7 +19,8 @@ TB_MUST_CHECK tb_status tb_database_connect(duckdb_database database, duckdb_con
 TB_MUST_CHECK tb_status tb_database_set(duckdb_connection connection, const char *sql,
                                         const char *value, tb_error *err);
 
-/* Makes the settings that every connection shares, and locks them all. */
+/* Makes the settings that every connection shares, shuts out files, and locks all that. No user's
+ * SQL may run before. */
 TB_MUST_CHECK tb_status tb_database_seal(duckdb_connection connection,
                                          const tb_query_options *options, tb_error *err);
 

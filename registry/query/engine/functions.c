@@ -4,6 +4,7 @@
 
 #include "common/signature.h"
 #include "query/engine/from_vectors.h"
+#include "query/engine/gate.h"
 #include "query/engine/to_vectors.h"
 
 /* A database is shared by steps, and its callbacks are not told which one is calling. */
@@ -42,8 +43,9 @@ static void release(void *held)
     instance *self = held;
     if (--self->holders)
         return;
-    if (self->context.self && self->signature.function.teardown)
+    if (tb_gate_enter() && self->context.self && self->signature.function.teardown)
         self->signature.function.teardown(self->context.self);
+    tb_gate_leave();
     tb_arena_deinit(&self->arena);
     tb_arena_deinit(&self->writer.scratch);
     free(self);
@@ -133,7 +135,9 @@ static void bind(duckdb_bind_info info)
     tb_duck.scalar_function_set_bind_data(info, hold(self), release);
     tb_duck.scalar_function_set_bind_data_copy(info, hold);
     tb_error err = {""};
-    if (set_up(info, self, &err) != TB_OK) {
+    tb_status status = tb_gate_enter() ? set_up(info, self, &err) : TB_CANCELLED;
+    tb_gate_leave();
+    if (status != TB_OK) {
         tb_error_prefix(&err, "function %s", self->name);
         tb_duck.scalar_function_bind_set_error(info, err.message);
     }
@@ -172,7 +176,9 @@ static void call(duckdb_function_info info, duckdb_data_chunk input, duckdb_vect
 {
     instance *self = tb_duck.scalar_function_get_bind_data(info);
     tb_error err = {""};
-    if (call_each(self, input, output, &err) != TB_OK) {
+    tb_status status = tb_gate_enter() ? call_each(self, input, output, &err) : TB_CANCELLED;
+    tb_gate_leave();
+    if (status != TB_OK) {
         tb_error_prefix(&err, "function %s", self->name);
         tb_duck.scalar_function_set_error(info, err.message);
     }

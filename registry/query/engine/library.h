@@ -10,8 +10,8 @@
 #define TB_DUCKDB_CALLS(X) \
     X(array_type_array_size) X(array_type_child_type) X(array_vector_get_child) \
     X(bind_add_result_column) X(bind_get_extra_info) X(bind_get_named_parameter) \
-    X(bind_get_parameter) X(bind_set_bind_data) X(bind_set_cardinality) X(bind_set_error) \
-    X(bind_varchar) X(close) X(connect) X(create_config) X(create_data_chunk) \
+    X(bind_get_parameter) X(bind_parameter_index) X(bind_set_bind_data) X(bind_set_cardinality) \
+    X(bind_set_error) X(bind_varchar) X(close) X(connect) X(create_config) X(create_data_chunk) \
     X(create_decimal_type) X(create_list_type) X(create_logical_type) X(create_map_type) \
     X(create_scalar_function) X(create_struct_type) X(create_table_function) \
     X(data_chunk_get_size) X(data_chunk_get_vector) X(data_chunk_reset) X(data_chunk_set_size) \
@@ -27,8 +27,8 @@
     X(get_value_type) X(get_varchar) X(init_get_bind_data) X(init_set_error) \
     X(init_set_init_data) X(interrupt) X(is_null_value) X(list_type_child_type) \
     X(list_vector_get_child) X(list_vector_get_size) X(list_vector_reserve) \
-    X(list_vector_set_size) X(map_type_key_type) X(map_type_value_type) X(open_ext) X(prepare) \
-    X(prepare_error) X(prepared_statement_column_count) \
+    X(list_vector_set_size) X(map_type_key_type) X(map_type_value_type) X(open_ext) \
+    X(param_type) X(prepare) X(prepare_error) X(prepared_statement_column_count) \
     X(prepared_statement_column_logical_type) X(prepared_statement_column_name) X(query) \
     X(register_scalar_function) X(register_table_function) X(result_error) \
     X(scalar_function_add_parameter) X(scalar_function_bind_get_argument) \

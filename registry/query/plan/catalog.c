@@ -3,8 +3,10 @@
 #include <strings.h>
 
 #include "query/engine/functions.h"
+#include "query/engine/gate.h"
 #include "query/engine/types.h"
 #include "query/plan/lexer.h"
+#include "query/plan/parameters.h"
 #include "query/plan/script.h"
 #include "query/steps/fragment.h"
 
@@ -47,13 +49,30 @@ static void give_nothing(duckdb_function_info info, duckdb_data_chunk out)
     (void)info, (void)out;
 }
 
-duckdb_table_function tb_catalog_new_function(const char *name, duckdb_table_function_bind_t bind,
-                                              void *extra)
+typedef struct binder {
+    tb_catalog_binder *bind;
+    void *self;
+} binder;
+
+static void bind_within_gate(duckdb_bind_info info)
 {
+    const binder *own = tb_duck.bind_get_extra_info(info);
+    if (tb_gate_enter())
+        own->bind(info, own->self);
+    else
+        tb_duck.bind_set_error(info, "out of time");
+    tb_gate_leave();
+}
+
+duckdb_table_function tb_catalog_new_function(tb_planner *p, const char *name,
+                                              tb_catalog_binder *bind, void *self)
+{
+    binder *own = tb_planner_alloc(p, 1, sizeof *own);
+    *own = (binder){bind, self};
     duckdb_table_function function = tb_duck.create_table_function();
     tb_duck.table_function_set_name(function, name);
-    tb_duck.table_function_set_extra_info(function, extra, NULL);
-    tb_duck.table_function_set_bind(function, bind);
+    tb_duck.table_function_set_extra_info(function, own, NULL);
+    tb_duck.table_function_set_bind(function, bind_within_gate);
     tb_duck.table_function_set_init(function, refuse_scan);
     tb_duck.table_function_set_function(function, give_nothing);
     return function;
@@ -67,16 +86,16 @@ void tb_catalog_register(tb_planner *p, duckdb_table_function function)
         tb_planner_fail(p, TB_INTERNAL, "DuckDB refuses one of our table functions");
 }
 
-static void define(tb_planner *p, const char *subject, const char *sql, const char *argument)
+static void define(tb_planner *p, const char *subject, const char *sql)
 {
     tb_failure failure;
-    if (!tb_try_asking(p, sql, argument, 0, NULL, &failure))
+    if (!tb_try_asking(p, sql, NULL, 0, NULL, &failure))
         tb_planner_fail(p, TB_INVALID, "%s: %s", subject, failure.error.message);
 }
 
-static void bind_input(duckdb_bind_info info)
+static void bind_input(duckdb_bind_info info, void *self)
 {
-    tb_catalog *catalog = tb_duck.bind_get_extra_info(info);
+    tb_catalog *catalog = self;
     duckdb_value argument = tb_duck.bind_get_parameter(info, 0);
     uint64_t number = (uint64_t)tb_duck.get_int64(argument);
     tb_duck.destroy_value(&argument);
@@ -102,15 +121,14 @@ static void add_view(tb_planner *p, const char *name, uint32_t number)
 {
     define(p, tb_format(p, "the input '%s'", name),
            tb_format(p, "CREATE VIEW %s AS FROM " TB_FEED_FUNCTION "(%u)", tb_quoted(p, '"', name),
-                     number),
-           NULL);
+                     number));
 }
 
 static void add_inputs(tb_planner *p)
 {
     const tb_graph *graph = p->graph;
     duckdb_table_function function =
-        tb_catalog_new_function(TB_FEED_FUNCTION, bind_input, p->catalog);
+        tb_catalog_new_function(p, TB_FEED_FUNCTION, bind_input, p->catalog);
     duckdb_logical_type number = tb_duck.create_logical_type(DUCKDB_TYPE_BIGINT);
     tb_duck.table_function_add_parameter(function, number);
     tb_duck.destroy_logical_type(&number);
@@ -132,9 +150,7 @@ static void add_inputs(tb_planner *p)
  * hide its functions, and read a table of one row that is made when the job runs. */
 static void add_clock(tb_planner *p)
 {
-    if (!tb_script_mentions(p, "now today ago age current_timestamp current_date current_time "
-                               "localtime localtimestamp current_localtime current_localtimestamp "
-                               "get_current_time get_current_timestamp transaction_timestamp"))
+    if (!tb_script_mentions(p, TB_CLOCK_FUNCTIONS))
         return;
     define(p, "the clock",
            tb_format(p,
@@ -148,47 +164,28 @@ static void add_clock(tb_planner *p)
                      "CREATE MACRO current_localtime() AS CAST(CAST(now() AS TIMESTAMP) AS TIME);"
                      "CREATE MACRO age(a, b) AS system.main.age(a, b), "
                      "(a) AS system.main.age(today(), a)",
-                     p->graph->input_count),
-           NULL);
-}
-
-/* `$name` reads the variable of that name. */
-static void add_parameter(tb_planner *p, const char *key, const char *value)
-{
-    const char *mark = strstr(key, "::"), *type = mark ? mark + 2 : "VARCHAR";
-    const char *name = mark ? tb_format(p, "%.*s", (int)(mark - key), key) : key;
-    for (tb_lexeme part = tb_lexeme_at(type); part.kind != TB_LEXEME_END;
-         part = tb_lexeme_at(part.end))
-        if (part.kind != TB_LEXEME_WORD && !tb_lexeme_is(part, "( ) [ ] , \"NULL\""))
-            tb_planner_fail(p, TB_INVALID, "parameters: '%s' is not a type", type);
-    bool is_null = strcasecmp(type, "NULL") == 0;
-    define(p, tb_format(p, "parameters: %s", name),
-           tb_format(p, "SET VARIABLE %s = %s", tb_quoted(p, '"', name),
-                     is_null ? "NULL" : tb_format(p, "CAST(CAST(? AS VARCHAR) AS %s)", type)),
-           is_null ? NULL : value);
+                     p->graph->input_count));
 }
 
 static void choose_optimizers(tb_planner *p)
 {
     define(p, "planning",
-           tb_format(p,
-                     "SET max_execution_time = %d; SET disabled_optimizers = '"
-                     /* These fit the plan to the data at hand. */
-                     "statistics_propagation,compressed_materialization,"
-                     /* Cutting the plan does these, or each task does. */
-                     "build_side_probe_side,grouping_sets,partial_aggregate_pushdown,in_clause,"
-                     "top_n_window_elimination,late_materialization,join_filter_pushdown,"
-                     "sampling_pushdown,"
-                     /* These trade one pass for a join or a shared table, and so for shuffles. */
-                     "window_self_join,common_subplan,aggregate_reuse,self_join_aggregate'",
-                     TB_PLANNING_SECONDS * 1000),
-           NULL);
+           "SET disabled_optimizers = '"
+           /* These fit the plan to the data at hand. */
+           "statistics_propagation,compressed_materialization,"
+           /* Cutting the plan does these, or each task does. */
+           "build_side_probe_side,grouping_sets,partial_aggregate_pushdown,in_clause,"
+           "top_n_window_elimination,late_materialization,join_filter_pushdown,"
+           "sampling_pushdown,"
+           /* These trade one pass for a join or a shared table, and so for shuffles. */
+           "window_self_join,common_subplan,aggregate_reuse,self_join_aggregate'");
 }
 
 void tb_catalog_init(tb_planner *p)
 {
     p->catalog = tb_planner_alloc(p, 1, sizeof *p->catalog);
     p->catalog->graph = p->graph;
+    p->catalog->reading_ms = &p->reading_ms;
     tb_functions_use_host(p->graph->host);
     tb_planner_check(p, tb_functions_register(p->graph->host, p->connection, p->err));
     add_inputs(p);
@@ -196,9 +193,7 @@ void tb_catalog_init(tb_planner *p)
     add_clock(p);
     choose_optimizers(p);
     tb_planner_check(p, tb_database_seal(p->connection, p->options, p->err));
-    const tb_string_map *parameters = &p->options->parameters;
-    for (size_t i = 0; i < parameters->count; i++)
-        add_parameter(p, parameters->keys[i], parameters->values[i]);
+    tb_parameters_set(p);
 }
 
 /* The others read files, or show or change the state of a database that steps share. */

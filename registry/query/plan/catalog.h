@@ -7,6 +7,11 @@
 
 #include "query/plan/planner.h"
 
+#define TB_CLOCK_FUNCTIONS                                                                    \
+    "now today ago age current_timestamp current_date current_time localtime localtimestamp " \
+    "current_localtime current_localtimestamp get_current_time get_current_timestamp "        \
+    "transaction_timestamp"
+
 /* An input, a call of a reader, or the clock. */
 typedef struct tb_source {
     const char *name;
@@ -23,6 +28,7 @@ typedef struct tb_catalog {
     tb_source *inputs; /* And then the clock. */
     tb_source *scans;  /* A linked list. */
     tb_source *last_bound;
+    int64_t *reading_ms;
 } tb_catalog;
 
 void tb_catalog_init(tb_planner *p);
@@ -38,8 +44,9 @@ void tb_catalog_add_readers(tb_planner *p);
 void tb_catalog_bind(tb_catalog *catalog, duckdb_bind_info info, tb_source *source);
 
 /* Starts a table function that is only ever bound. Give it to tb_catalog_register. */
-duckdb_table_function tb_catalog_new_function(const char *name, duckdb_table_function_bind_t bind,
-                                              void *extra);
+typedef void tb_catalog_binder(duckdb_bind_info info, void *self);
+duckdb_table_function tb_catalog_new_function(tb_planner *p, const char *name,
+                                              tb_catalog_binder *bind, void *self);
 void tb_catalog_register(tb_planner *p, duckdb_table_function function);
 
 /* Whether a plan may call this table function of DuckDB's. */

@@ -1,33 +1,7 @@
 #include "query/plan/planner.h"
 
 #include "query/engine/from_vectors.h"
-#include "util/clock.h"
-
-static tb_status attempt(tb_planner *p, void (*plan)(tb_planner *))
-{
-    if (setjmp(p->escape))
-        return p->status;
-    p->aggregate_names = tb_planner_keep(p, json_object());
-    tb_planner_check(p, tb_database_connect(p->database, &p->connection, p->err));
-    plan(p);
-    return TB_OK;
-}
-
-tb_status tb_planner_run(tb_graph *graph, void (*plan)(tb_planner *), tb_error *err)
-{
-    TB_TRY(tb_duckdb_load(err));
-    tb_planner p = {graph, graph->options, .kept = json_array(), .err = err,
-                    .deadline_ms = tb_clock_steady_ms() + TB_PLANNING_SECONDS * 1000};
-    tb_status status = tb_database_open(p.options, NULL, &p.database, err);
-    if (status == TB_OK)
-        status = attempt(&p, plan);
-    tb_duck.destroy_result(&p.result);
-    tb_duck.disconnect(&p.connection);
-    tb_duck.close(&p.database);
-    json_decref(p.kept);
-    tb_arena_deinit(&p.arena);
-    return status;
-}
+#include "query/engine/gate.h"
 
 void tb_planner_fail(tb_planner *p, tb_status status, const char *format, ...)
 {
@@ -136,14 +110,34 @@ static void read_texts(duckdb_result result, idx_t column, tb_buffer *out)
     }
 }
 
+void tb_planner_let_go(void)
+{
+    tb_gate_leave();
+}
+
+void tb_planner_take_back(tb_planner *p)
+{
+    if (!tb_gate_enter())
+        tb_planner_fail(p, TB_CANCELLED, "out of time");
+}
+
+size_t tb_count_statements(tb_planner *p, const char *sql)
+{
+    duckdb_extracted_statements all;
+    tb_planner_let_go();
+    size_t count = tb_duck.extract_statements(p->connection, sql, &all);
+    tb_duck.destroy_extracted(&all);
+    tb_planner_take_back(p);
+    return count;
+}
+
 bool tb_try_asking(tb_planner *p, const char *sql, const char *argument, idx_t column,
                    tb_texts *out, tb_failure *failure)
 {
     tb_duck.destroy_result(&p->result);
+    tb_planner_let_go();
     tb_status status = tb_database_run(p->connection, sql, argument, &p->result, failure);
-    if (tb_clock_steady_ms() >= p->deadline_ms)
-        tb_planner_fail(p, TB_UNSUPPORTED, "planning took over %d seconds. Split the query in two",
-                        TB_PLANNING_SECONDS);
+    tb_planner_take_back(p);
     if (status != TB_OK || !out)
         return status == TB_OK;
 

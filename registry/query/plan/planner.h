@@ -17,10 +17,6 @@
 #include "common/json.h"
 #include "query/engine/database.h"
 
-enum {
-    TB_PLANNING_SECONDS = 30
-};
-
 /* Starts zeroed. Two copies share their items, so only one of them may be pushed to. */
 #define TB_LIST(item_type)                                                 \
     struct {                                                               \
@@ -53,13 +49,14 @@ typedef struct tb_planner {
     json_t *kept;
     duckdb_database database;
     duckdb_result result;
-    int64_t deadline_ms;
+    int64_t reading_ms; /* That readers took to describe their data, which no deadline counts. */
     jmp_buf escape;
     tb_status status;
     tb_error *err;
 } tb_planner;
 
-/* Calls `plan` with a planner that has a database of its own. */
+/* Calls `plan` with a planner that has a database of its own, and gives up on it if it takes too
+ * long. */
 TB_MUST_CHECK tb_status tb_planner_run(tb_graph *graph, void (*plan)(tb_planner *), tb_error *err);
 
 TB_PRINTF(3, 4)
@@ -82,6 +79,13 @@ const char *tb_quoted(tb_planner *p, char quote, const char *text);
 
 /* A name for a clause, which no other in the query has. It needs no quotes. */
 const char *tb_fresh_name(tb_planner *p);
+
+/* Between these two, DuckDB may take as long as it likes, and nothing of the host's may be used. */
+void tb_planner_let_go(void);
+void tb_planner_take_back(tb_planner *p);
+
+/* 0 if they do not parse. */
+size_t tb_count_statements(tb_planner *p, const char *sql);
 
 /* Runs a statement whose `column` is text, and gives that column unless `out` is NULL. A NUL in a
  * value, which can only be within a string literal, is spelt as SQL. False if DuckDB refuses. */

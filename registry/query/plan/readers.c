@@ -3,6 +3,7 @@
 #include <tiebeam/plugin.h>
 
 #include "query/plan/catalog.h"
+#include "util/clock.h"
 
 typedef struct reader {
     tb_catalog *catalog;
@@ -130,7 +131,9 @@ static tb_status find_source(tb_catalog *catalog, const tb_scan_spec *scan, tb_s
     if (!source)
         return tb_error_nomem(err);
     *source = (tb_source){scan->reader, .scan = *scan, .next = catalog->scans};
+    int64_t start_ms = tb_clock_steady_ms();
     tb_status status = tb_describe_scan(catalog->graph, scan, &source->rows, err);
+    *catalog->reading_ms += tb_clock_steady_ms() - start_ms;
     if (status != TB_OK)
         return tb_error_wrap(err, status, "%s", scan->reader);
     if (source->rows->unbounded || source->rows->window_fn.kind != TB_WINDOWS_GLOBAL)
@@ -142,9 +145,9 @@ static tb_status find_source(tb_catalog *catalog, const tb_scan_spec *scan, tb_s
     return TB_OK;
 }
 
-static void bind_reader(duckdb_bind_info info)
+static void bind_reader(duckdb_bind_info info, void *own)
 {
-    const reader *self = tb_duck.bind_get_extra_info(info);
+    const reader *self = own;
     const tb_query_options *options = self->catalog->graph->options;
     call given = {self->catalog->graph->host};
     const tb_option *option;
@@ -175,7 +178,7 @@ static void add_reader(tb_planner *p, const tb_transform *transform)
     reader *self = tb_planner_alloc(p, 1, sizeof *self);
     *self = (reader){p->catalog, transform};
     const char *name = tb_format(p, TB_READER_PREFIX "%s", transform->name + strlen("read_"));
-    duckdb_table_function function = tb_catalog_new_function(name, bind_reader, self);
+    duckdb_table_function function = tb_catalog_new_function(p, name, bind_reader, self);
     duckdb_logical_type any = tb_duck.create_logical_type(DUCKDB_TYPE_ANY);
     const tb_option *option;
     for (size_t i = 0; (option = option_at(transform, i)); i++) {

@@ -5,6 +5,7 @@
 
 #include "query/plan/catalog.h"
 #include "query/plan/lexer.h"
+#include "query/plan/parameters.h"
 
 enum {
     MAX_SQL_BYTES = 1 << 20,
@@ -13,6 +14,7 @@ enum {
 
 static const char expected_statements[] =
     "expected any CREATE VIEW and CREATE MACRO statements, and then one query, such as SELECT";
+static const char cannot_print[] = "EXPLAIN (SQL) cannot render this query: ";
 static const char pivot_needs_values[] =
     "a pipeline must know its columns before it runs, so PIVOT must list them: ON x IN (...)";
 
@@ -115,31 +117,32 @@ static const char *reword(tb_planner *p, const char *message)
     for (size_t i = 0; i < TB_COUNT(rewordings); i++)
         if (strstr(message, rewordings[i][0]))
             return rewordings[i][1];
+    if (strstr(message, "Values were not provided"))
+        return tb_format(p, "%s. Write each as $name, and give its value in `parameters`", message);
     char *own = tb_format(p, "%s", message);
     for (char *name = own; (name = strstr(name, TB_READER_PREFIX));)
         name[strlen("read")] = '_';
     return own;
 }
 
-static void run(tb_planner *p, const char *prefix, tb_bytes statement, tb_texts *out)
+/* False, with DuckDB's reason, if it is valid but has a plan that DuckDB cannot print. */
+static bool run(tb_planner *p, const char *prefix, tb_bytes statement, tb_texts *out,
+                tb_failure *failure)
 {
     const char *sql =
         rename_readers(p, tb_format(p, "%s%.*s", prefix, (int)statement.size, statement.data));
     /* PIVOT may stand for several statements, and the lexer might miss a semicolon. */
-    duckdb_extracted_statements all;
-    idx_t count = tb_duck.extract_statements(p->connection, sql, &all);
-    tb_duck.destroy_extracted(&all);
-    if (count > 1)
+    if (tb_count_statements(p, sql) > 1)
         fail_at(p, statement.data,
                 tb_script_mentions(p, "pivot") ? pivot_needs_values : expected_statements);
-
-    tb_failure failure;
-    if (tb_try_asking(p, sql, NULL, 1, out, &failure))
-        return;
-    int64_t position = failure.position - (int64_t)strlen(prefix);
+    if (tb_try_asking(p, sql, NULL, 1, out, failure))
+        return true;
+    if (strncmp(failure->error.message, cannot_print, strlen(cannot_print)) == 0)
+        return false;
+    int64_t position = failure->position - (int64_t)strlen(prefix);
     if (position < 0 || position > (int64_t)statement.size)
-        tb_planner_fail(p, TB_INVALID, "sql: %s", reword(p, failure.error.message));
-    fail_at(p, statement.data + position, reword(p, failure.error.message));
+        tb_planner_fail(p, TB_INVALID, "sql: %s", reword(p, failure->error.message));
+    fail_at(p, statement.data + position, reword(p, failure->error.message));
 }
 
 static bool defines_view_or_macro(tb_lexeme word)
@@ -165,7 +168,7 @@ static tb_bytes find_query(tb_planner *p)
         if (*first.start == ';')
             continue;
         if (!query.data && defines_view_or_macro(first))
-            run(p, "", statement, NULL);
+            run(p, "", statement, NULL, &(tb_failure){0});
         else if (!query.data && tb_lexeme_is(first, "select with from values table ( pivot unpivot "
                                                     "describe summarize"))
             query = statement;
@@ -177,15 +180,10 @@ static tb_bytes find_query(tb_planner *p)
     return query;
 }
 
-const json_t *tb_script_plan(tb_planner *p)
+static const json_t *parse(tb_planner *p, const char *query)
 {
-    if (strlen(p->options->sql) > MAX_SQL_BYTES)
-        tb_planner_fail(p, TB_INVALID, "sql is over the limit of %d bytes", MAX_SQL_BYTES);
-    tb_texts plan = {0};
-    run(p, "EXPLAIN (SQL) ", find_query(p), &plan);
     tb_texts serialized =
-        tb_ask(p, "SELECT json_serialize_sql(CAST(? AS VARCHAR), skip_default := true)",
-               tb_joined(p, plan, "\n"), 0);
+        tb_ask(p, "SELECT json_serialize_sql(CAST(? AS VARCHAR), skip_default := true)", query, 0);
     json_error_t error;
     json_t *tree = json_loads(serialized.items[0], 0, &error);
     if (!tree)
@@ -197,4 +195,28 @@ const json_t *tb_script_plan(tb_planner *p)
         tb_planner_fail(p, TB_UNSUPPORTED, "sql: %s",
                         reword(p, reason ? reason : "it has no plan"));
     return node;
+}
+
+const json_t *tb_script_plan(tb_planner *p, const char **why_unplanned)
+{
+    if (strlen(p->options->sql) > MAX_SQL_BYTES)
+        tb_planner_fail(p, TB_INVALID, "sql is over the limit of %d bytes", MAX_SQL_BYTES);
+    tb_bytes query = find_query(p);
+    const char *sql = rename_readers(p, tb_format(p, "%.*s", (int)query.size, query.data));
+    if (tb_count_statements(p, sql) == 1)
+        tb_parameters_settle(p, sql);
+    tb_texts plan = {0};
+    tb_failure failure;
+    *why_unplanned = NULL;
+    if (run(p, "EXPLAIN (SQL) ", query, &plan, &failure))
+        return parse(p, tb_joined(p, plan, "\n"));
+    *why_unplanned = tb_format(p, "DuckDB cannot give the query's plan (%s)",
+                               failure.error.message + strlen(cannot_print));
+    return parse(p, sql);
+}
+
+const json_t *tb_script_plan_part(tb_planner *p, const char *query)
+{
+    return parse(p,
+                 tb_joined(p, tb_ask(p, tb_format(p, "EXPLAIN (SQL) %s", query), NULL, 1), "\n"));
 }

@@ -42,6 +42,7 @@ const char *tb_opaque_reason(const json_t *query)
 typedef struct opaque {
     tb_operator spec;
     tb_cte *ctes;
+    bool is_users;
     tb_texts own_names; /* Of the common table expressions within it. */
     tb_texts prototypes;
 } opaque;
@@ -57,7 +58,7 @@ static json_t *take_table(tb_planner *p, const json_t *node, void *self)
                     (tb_syntax_is(node, "TABLE_FUNCTION") && tb_find_source(p, node));
     for (size_t i = 0; is_table && i < whole->own_names.count; i++)
         is_table = !tb_syntax_count(node, "table_name", whole->own_names.items[i]);
-    if (!is_table)
+    if (whole->is_users ? !tb_part(node, TB_IS_PLAN) : !is_table)
         return NULL;
 
     tb_bindings bindings = {0};
@@ -75,21 +76,23 @@ static json_t *take_table(tb_planner *p, const json_t *node, void *self)
     TB_PUSH(p, &whole->prototypes,
             tb_format(p, "%s AS (%s)", name, tb_attributes_prototype(p, columns)));
     json_t *table = tb_syntax_with(p, tb_syntax_table(p, name), "column_name_alias", names);
+    table = tb_syntax_with(p, table, "sample", tb_part(node, "sample"));
     return tb_syntax_with(p, table, "alias",
                           tb_part(node, tb_part(node, "alias") ? "alias" : "table_name"));
 }
 
-tb_relation tb_read_opaque(tb_planner *p, const json_t *query, tb_cte *ctes, const char *reason)
+tb_relation tb_read_opaque(tb_planner *p, const json_t *query, tb_cte *ctes, const char *reason,
+                           bool is_users)
 {
-    opaque whole = {{TB_OP_OPAQUE, .opaque = {.reason = reason}}, ctes};
+    opaque whole = {{TB_OP_OPAQUE, .opaque = {.reason = reason}}, ctes, is_users};
     tb_operator *spec = &whole.spec;
     const char *sql = tb_print_query(p, tb_syntax_rewrite(p, query, take_table, &whole));
-    tb_texts types =
-        tb_describe(p, tb_format(p, "%s%s FROM (%s)", spec->inputs.count ? "WITH " : "",
-                                 tb_joined(p, whole.prototypes, ", "), sql));
+    const char *typed = tb_format(p, "%s%s FROM (%s)", spec->inputs.count ? "WITH " : "",
+                                  tb_joined(p, whole.prototypes, ", "), sql);
+    tb_texts types = tb_describe(p, typed),
+             names = tb_ask(p, tb_format(p, "DESCRIBE %s", typed), NULL, 0);
     for (size_t i = 0; i < types.count; i++)
-        TB_PUSH(p, &spec->made,
-                tb_attribute_new(p, tb_format(p, "column %zu", i + 1), types.items[i], NULL));
+        TB_PUSH(p, &spec->made, tb_attribute_new(p, names.items[i], types.items[i], NULL));
     spec->sql = tb_format(p, "(%s) AS whole(%s)", sql, tb_attributes_names(p, spec->made));
     spec->is_volatile = tb_part(query, "sample") || tb_syntax_is_volatile(p, query);
     return (tb_relation){tb_operator_new(p, *spec, NULL), spec->made};

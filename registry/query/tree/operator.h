@@ -105,7 +105,7 @@ typedef struct tb_operator {
 typedef struct tb_shared {
     tb_operator *root;
     tb_attributes needed;
-    struct tb_port *port; /* Once it is cut. */
+    struct tb_shared_rows *rows; /* Once it is cut. */
 } tb_shared;
 
 /* Rows whose columns have an order, as a query's do. An attribute may be in it twice. */

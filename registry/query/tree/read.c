@@ -57,7 +57,7 @@ static tb_relation read_definition(tb_planner *p, const tb_cte *cte)
     json_t *all = tb_syntax_select_all(p, tb_syntax_table(p, tb_json_text(cte->entry, "key")));
     return tb_read_opaque(
         p, tb_syntax_with(p, all, "cte_map", tb_syntax_new(p, "{s[O]}", "map", cte->entry)),
-        cte->outer, "each round of a recursive query needs all of the round before");
+        cte->outer, "each round of a recursive query needs all of the round before", false);
 }
 
 tb_relation tb_read_cte(tb_planner *p, const char *name, tb_cte *ctes, const json_t **names)
@@ -113,7 +113,7 @@ tb_relation tb_read_query(tb_planner *p, const json_t *query, tb_cte *ctes)
     query = tb_syntax_with(p, query, "cte_map", tb_syntax_new(p, "{}"));
     const char *reason = tb_opaque_reason(query);
     if (reason)
-        return tb_read_opaque(p, query, ctes, reason);
+        return tb_read_opaque(p, query, ctes, reason, false);
     return tb_syntax_is(query, "SELECT_NODE") ? tb_read_select(p, query, ctes)
                                               : read_set_operation(p, query, ctes);
 }

@@ -1,7 +1,7 @@
 /* Reads the SELECT that stands for DuckDB's plan. It is far more regular than a user's: subqueries
  * are decorrelated, every table has an alias and a list of columns, and every column is qualified.
  *
- * tb_read_plan is the way in. The rest is what the files here share. */
+ * The first two functions are the way in. The rest is what the files here share. */
 #ifndef TB_QUERY_READ_H
 #define TB_QUERY_READ_H
 
@@ -9,6 +9,8 @@
 
 /* `names` gets those of the result's columns. */
 tb_relation tb_read_plan(tb_planner *p, const json_t *query, tb_texts *names);
+tb_relation tb_read_unplanned(tb_planner *p, const json_t *query, const char *reason,
+                              tb_texts *names);
 
 /* The common table expressions in scope, innermost first. */
 typedef struct tb_cte {
@@ -48,9 +50,12 @@ tb_relation tb_read_select(tb_planner *p, const json_t *select, tb_cte *ctes);
 json_t *tb_read_grouping(tb_planner *p, tb_operator **root, const json_t *groups,
                          const json_t *sets, const json_t *upper);
 
-/* opaque.c: why a query cannot be read as operators, or NULL; and the operator that runs it. */
+/* opaque.c: why a query cannot be read as operators, or NULL; and the operator that runs it. In
+ * one that `is_users`, only the subqueries that have this member are plans. */
+#define TB_IS_PLAN "is_plan"
 const char *tb_opaque_reason(const json_t *query);
-tb_relation tb_read_opaque(tb_planner *p, const json_t *query, tb_cte *ctes, const char *reason);
+tb_relation tb_read_opaque(tb_planner *p, const json_t *query, tb_cte *ctes, const char *reason,
+                           bool is_users);
 
 /* join.c: a mark join sets `*mark`. */
 tb_operator *tb_join_new(tb_planner *p, tb_join_kind kind, bool is_asof, tb_operator *left,

@@ -1,0 +1,62 @@
+/* A query whose plan DuckDB cannot print, which is rare, runs as the user wrote it, in one task.
+ * Its tables and parameters are put in as plans, since a worker knows nothing of their names. */
+#include <strings.h>
+
+#include "query/plan/script.h"
+#include "query/tree/read.h"
+
+static json_t *plan_table(tb_planner *p, const json_t *table)
+{
+    json_t *bare = tb_syntax_with(p, tb_syntax_with(p, table, "alias", NULL), "sample", NULL);
+    const json_t *plan = tb_script_plan_part(
+        p, tb_print_query(
+               p, tb_syntax_select_all(p, tb_syntax_with(p, bare, "column_name_alias", NULL))));
+    const json_t *items = tb_part(plan, "select_list"),
+                 *given = tb_part(table, "column_name_alias");
+    json_t *names = tb_syntax_new(p, "[]");
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        json_t *name = json_array_get(given, i);
+        name = json_incref(name ? name : tb_part(json_array_get(items, i), "alias"));
+        tb_planner_check(p, tb_json_append_take(names, name, p->err));
+    }
+    const char *alias = tb_json_text(table, tb_part(table, "alias") ? "alias" : "table_name");
+    return tb_syntax_new(p, "{ss sb ss s{sO} sO sO*}", "type", "SUBQUERY", TB_IS_PLAN, 1, "alias",
+                         alias ? alias : tb_fresh_name(p), "subquery", "node", plan,
+                         "column_name_alias", names, "sample", tb_part(table, "sample"));
+}
+
+static json_t *plan_name(tb_planner *p, const json_t *node, void *self)
+{
+    tb_texts *ctes = self;
+    const json_t *entries = tb_part(tb_part(node, "cte_map"), "map");
+    for (size_t i = 0; i < json_array_size(entries); i++)
+        TB_PUSH(p, ctes, tb_json_text(json_array_get(entries, i), "key"));
+    if (tb_syntax_has(node, "class", "PARAMETER")) {
+        const char *query = tb_format(p, "SELECT %s", tb_print_expression(p, node));
+        const json_t *value =
+            json_array_get(tb_part(tb_script_plan_part(p, query), "select_list"), 0);
+        return tb_syntax_with(p, value, "alias", tb_part(node, "alias"));
+    }
+    bool is_table = tb_syntax_is(node, "BASE_TABLE");
+    for (size_t i = 0; is_table && i < ctes->count; i++)
+        is_table = strcasecmp(ctes->items[i], tb_json_text(node, "table_name")) != 0;
+    return is_table || (tb_syntax_is(node, "TABLE_FUNCTION") && tb_find_source(p, node))
+               ? plan_table(p, node)
+               : NULL;
+}
+
+tb_relation tb_read_unplanned(tb_planner *p, const json_t *query, const char *reason,
+                              tb_texts *names)
+{
+    if (tb_script_mentions(p, "macro function " TB_CLOCK_FUNCTIONS))
+        tb_planner_fail(p, TB_UNSUPPORTED,
+                        "sql: %s. It could run in one task if it had no macros and did not ask for "
+                        "the current time",
+                        reason);
+    tb_texts ctes = {0};
+    tb_relation result =
+        tb_read_opaque(p, tb_syntax_rewrite(p, query, plan_name, &ctes), NULL, reason, true);
+    for (size_t i = 0; i < result.columns.count; i++)
+        TB_PUSH(p, names, result.columns.items[i]->label);
+    return result;
+}
