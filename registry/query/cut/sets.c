@@ -81,11 +81,13 @@ tb_flow tb_cut_set(tb_planner *p, const tb_operator *op)
 tb_flow tb_cut_opaque(tb_planner *p, const tb_operator *op)
 {
     size_t count = op->inputs.count, sent_count = 0;
+    bool is_sorted = op->opaque.has_order;
     tb_flow *flows = tb_planner_alloc(p, count, sizeof *flows);
     tb_sending *sendings = tb_planner_alloc(p, count, sizeof *sendings);
     for (size_t i = 0; i < count; i++) {
         tb_flow *flow = &flows[i];
         *flow = tb_cut(p, op->inputs.items[i], true);
+        is_sorted |= flow->is_sorted || flow->order.count;
         if (tb_flow_is_local(flow) && !op->inputs.items[i]->is_volatile)
             continue;
         tb_flow_number_rows(p, flow);
@@ -108,6 +110,7 @@ tb_flow tb_cut_opaque(tb_planner *p, const tb_operator *op)
     }
     branch->table = tb_branch_define(p, branch, NULL, tb_format(p, "FROM %s", op->sql));
     TB_PUSH(p, &branch->notes, tb_format(p, "in one task: %s", op->opaque.reason));
-    whole.is_single = whole.is_sorted = true;
+    whole.is_single = true;
+    whole.is_sorted = is_sorted;
     return whole;
 }

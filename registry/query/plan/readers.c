@@ -109,6 +109,44 @@ static void resolve_paths(call *given, uint32_t first, const tb_option *option, 
     }
 }
 
+static bool url_has_password(const char *url)
+{
+    const char *host = strstr(url, "//"), *at = host ? strrchr(host, '@') : NULL;
+    return (at && memchr(host, ':', (size_t)(at - host))) || strcasestr(url, "password=");
+}
+
+/* Of a secret option. A URL or a map is that only because it may hold a secret among other things.
+ */
+static bool is_literal_secret(const tb_option *option, const char *setting)
+{
+    size_t key_size = option->type == TB_OPT_STRING_MAP ? strcspn(setting, "=") : 0;
+    const char *value = setting + key_size + (key_size && setting[key_size]);
+    if (strncmp(value, "env:", 4) == 0 || strncmp(value, "file:", 5) == 0)
+        return false;
+    if (!key_size)
+        return !strstr(option->name, "url") || url_has_password(value);
+    static const char *const signs[] = {"secret", "password", "token", "credential", "pem", "jaas"};
+    for (size_t i = 0; i < TB_COUNT(signs); i++) {
+        const char *found = strcasestr(setting, signs[i]);
+        if (found && found < value)
+            return true;
+    }
+    return false;
+}
+
+/* The SQL and its parameters are not secret: a runner stores and displays them. */
+static tb_status check_secrets(const call *given, uint32_t first, const tb_option *option,
+                               tb_error *err)
+{
+    for (uint32_t i = first; option->flags & TB_OPT_SECRET && i < given->count; i++)
+        if (!tb_is_preview(given->host) && is_literal_secret(option, given->settings[i].value))
+            return tb_error_set(err, TB_INVALID,
+                                "%s holds a secret, which the runner would store and show with the "
+                                "SQL. Give it as 'env:NAME' or 'file:PATH'",
+                                option->name);
+    return TB_OK;
+}
+
 static bool is_same_scan(const tb_scan_spec *a, const tb_scan_spec *b)
 {
     bool is_same = a->reader == b->reader && a->setting_count == b->setting_count;
@@ -151,13 +189,16 @@ static void bind_reader(duckdb_bind_info info, void *own)
     const tb_query_options *options = self->catalog->graph->options;
     call given = {self->catalog->graph->host};
     const tb_option *option;
-    for (size_t i = 0; (option = option_at(self->transform, i)); i++) {
+    tb_error err;
+    tb_status status = TB_OK;
+    for (size_t i = 0; status == TB_OK && (option = option_at(self->transform, i)); i++) {
         duckdb_value value = i == 0 ? tb_duck.bind_get_parameter(info, 0)
                                     : tb_duck.bind_get_named_parameter(info, option->name);
         if (value) {
             uint32_t first = given.count;
             add_argument_take(&given, option->name, value);
             resolve_paths(&given, first, option, options->working_directory);
+            status = check_secrets(&given, first, option, &err);
         } else if (option->type == TB_OPT_STRING_MAP &&
                    strcmp(option->name, "storage_options") == 0) {
             add_setting(&given, (tb_setting){option->name, NULL});
@@ -165,9 +206,10 @@ static void bind_reader(duckdb_bind_info info, void *own)
     }
     tb_scan_spec scan = {self->transform->name, given.settings, given.count};
     tb_source *source = NULL;
-    tb_error err;
-    if ((given.has_run_out ? tb_error_nomem(&err)
-                           : find_source(self->catalog, &scan, &source, &err)) == TB_OK)
+    if (status == TB_OK)
+        status = given.has_run_out ? tb_error_nomem(&err)
+                                   : find_source(self->catalog, &scan, &source, &err);
+    if (status == TB_OK)
         tb_catalog_bind(self->catalog, info, source);
     else
         tb_duck.bind_set_error(info, err.message);

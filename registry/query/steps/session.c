@@ -2,18 +2,16 @@
 
 #include <inttypes.h>
 #include <pthread.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "query/engine/functions.h"
+#include "query/steps/spill_folder.h"
 #include "query/steps/tables.h"
 #include "util/nameless_file.h"
-#include "util/random.h"
 
 typedef struct tb_shared_database {
     struct tb_shared_database *next;
     tb_buffer settings;
-    tb_buffer spill_folder;
+    tb_spill_folder spill_folder;
     duckdb_database database;
     size_t session_count;
     size_t running_count;
@@ -28,7 +26,6 @@ static void free_database(shared_database *shared)
     if (shared->database)
         tb_duck.close(&shared->database);
     tb_buffer_deinit(&shared->settings);
-    tb_buffer_deinit(&shared->spill_folder);
     free(shared);
 }
 
@@ -49,13 +46,10 @@ static void close_idle_databases(void)
 static tb_status open_database(shared_database *shared, tb_context *ctx, tb_error *err)
 {
     const tb_query_options *options = ctx->options;
-    char name[33];
-    TB_TRY(tb_random_hex(name, sizeof name - 1, err));
-    tb_buffer_printf(&shared->spill_folder, "%s/tiebeam-query-%s",
-                     options->spill_directory ? options->spill_directory : tb_temporary_folder(),
-                     name);
-    TB_TRY(tb_buffer_check(&shared->spill_folder, err));
-    TB_TRY(tb_database_open(options, shared->spill_folder.data, &shared->database, err));
+    const char *parent =
+        options->spill_directory ? options->spill_directory : tb_temporary_folder();
+    TB_TRY(tb_spill_folder_init(&shared->spill_folder, parent, err));
+    TB_TRY(tb_database_open(options, shared->spill_folder.path, &shared->database, err));
     duckdb_connection connection = NULL;
     tb_status status = tb_database_connect(shared->database, &connection, err);
     if (status == TB_OK)
@@ -132,23 +126,18 @@ void tb_session_recover(tb_session *session)
 tb_status tb_session_begin(tb_session *session, tb_error *err)
 {
     shared_database *shared = session->shared;
-    const char *folder = shared->spill_folder.data;
     pthread_mutex_lock(&lock);
-    /* A folder that cannot be made matters only if DuckDB spills, and it then says so. But the name
-     * can be seen while the folder stands, so another user might have taken it since. */
-    struct stat found;
-    bool is_taken = !shared->running_count && mkdir(folder, 0700) != 0 &&
-                    lstat(folder, &found) == 0 && found.st_uid != geteuid();
-    shared->running_count += !is_taken;
+    tb_status status =
+        shared->running_count ? TB_OK : tb_spill_folder_make(&shared->spill_folder, err);
+    shared->running_count += status == TB_OK;
     pthread_mutex_unlock(&lock);
-    return is_taken ? tb_error_set(err, TB_IO, "cannot spill to %s: another user owns it", folder)
-                    : TB_OK;
+    return status;
 }
 
 void tb_session_end(tb_session *session)
 {
     pthread_mutex_lock(&lock);
     if (--session->shared->running_count == 0)
-        rmdir(session->shared->spill_folder.data);
+        tb_spill_folder_remove(&session->shared->spill_folder);
     pthread_mutex_unlock(&lock);
 }

@@ -94,6 +94,7 @@ tb_relation tb_read_opaque(tb_planner *p, const json_t *query, tb_cte *ctes, con
     for (size_t i = 0; i < types.count; i++)
         TB_PUSH(p, &spec->made, tb_attribute_new(p, names.items[i], types.items[i], NULL));
     spec->sql = tb_format(p, "(%s) AS whole(%s)", sql, tb_attributes_names(p, spec->made));
+    spec->opaque.has_order = tb_syntax_count(tb_part(query, "modifiers"), "type", "ORDER_MODIFIER");
     spec->is_volatile = tb_part(query, "sample") || tb_syntax_is_volatile(p, query);
     return (tb_relation){tb_operator_new(p, *spec, NULL), spec->made};
 }

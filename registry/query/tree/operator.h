@@ -92,6 +92,7 @@ typedef struct tb_operator {
         struct {
             tb_texts table_names;
             const char *reason;
+            bool has_order;
         } opaque;
     };
 
