@@ -254,10 +254,11 @@ def python_rows(p):
 
 
 def our_rows(p):
-    """The statistics of a join's two sides pass through the runner as two chunks."""
-    left = p | call("generate_sequence", end=3000)
-    right = p | call("generate_sequence", end=1)
-    return {"left": left, "right": right} | call("join", on="value", type="left")
+    """One stage writes a chunk for each of a union's inputs, and a step of ours reads both. A stage
+    with no step, as before a shuffle, would run in whichever environment a protobuf map lists first.
+    """
+    numbers = p | call("generate_sequence", end=1500)
+    return {"first": numbers, "second": numbers} | call("union")
 
 
 JOBS["flush drops the middle"] = lambda: with_a_slow_copy(python_rows, dropped=1)
