@@ -4,6 +4,7 @@ import abc
 import contextlib
 import os
 import threading
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -35,7 +36,7 @@ class Service(abc.ABC):
         self._channel_options: list[tuple[str, int | str]] = [*_CHANNEL_OPTIONS]
         self._lock = threading.RLock()
         self._stub: tuple[str, Any] | None = None
-        self._catalog: tuple[Any, list[Entry]] | None = None
+        self._catalogs: weakref.WeakKeyDictionary[Any, list[Entry]] = weakref.WeakKeyDictionary()
 
     @property
     @abc.abstractmethod
@@ -48,11 +49,13 @@ class Service(abc.ABC):
     def transforms(self) -> list[Entry]:
         """What the service offers."""
         request = beam_expansion_api_pb2.DiscoverSchemaTransformRequest()
-        response = self.DiscoverSchemaTransform(request)
-        # Every transform asks, and reading the answer takes longer than getting it.
-        if not self._catalog or self._catalog[0] != response:
-            self._catalog = response, read_discovery(response)
-        return list(self._catalog[1])
+        return read_discovery(self.DiscoverSchemaTransform(request))
+
+    def transforms_for(self, pipeline: Any) -> list[Entry]:
+        """As `transforms`, asking once a pipeline. By the next, a service may have new plugins."""
+        if pipeline not in self._catalogs:
+            self._catalogs[pipeline] = self.transforms()
+        return self._catalogs[pipeline]
 
     def DiscoverSchemaTransform(self, request: Any) -> Any:
         with self._connection() as stub:

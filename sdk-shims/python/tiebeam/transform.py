@@ -127,7 +127,7 @@ class Transform(TakesLists):
     def expand(self, inputs: Any) -> Any:
         service = choose_service(self._service)
         service.check_pipeline(pipeline_of(inputs))
-        entry = find_entry(service.transforms(), self._name)
+        entry = find_entry(service.transforms_for(pipeline_of(inputs)), self._name)
         # An iterator would be empty the next time that this transform is applied.
         self._options = {
             key: list(value) if isinstance(value, Iterator) else value

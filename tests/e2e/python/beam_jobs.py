@@ -254,9 +254,8 @@ def python_rows(p):
 
 
 def our_rows(p):
-    """One stage writes a chunk for each of a union's inputs, and a step of ours reads both. A stage
-    with no step, as before a shuffle, would run in whichever environment a protobuf map lists first.
-    """
+    """One stage writes a chunk for each of a union's inputs, and a step of ours reads both.
+    A stage with no step, as before a shuffle, would run in any of the job's environments."""
     numbers = p | call("generate_sequence", end=1500)
     return {"first": numbers, "second": numbers} | call("union")
 

@@ -232,3 +232,17 @@ def test_beams_own_class_takes_a_service_object(runner):
             end=7,
         )
         assert sorted(runner.run(lambda p: p | numbers).rows) == [(5,), (6,)]
+
+
+def test_a_service_is_asked_for_its_transforms_once_a_pipeline(service):
+    class Counter(tiebeam.RemoteService):
+        calls = 0
+
+        def DiscoverSchemaTransform(self, request):
+            self.calls += 1
+            return super().DiscoverSchemaTransform(request)
+
+    counter = Counter(service.address)
+    for calls in (1, 2):
+        count(support.Runner().pipeline(), counter) | tiebeam.Distinct(expansion_service=counter)
+        assert counter.calls == calls
