@@ -1,5 +1,7 @@
 /* Walking a tree over the selected rows. */
+#include "columns/to_rows.h"
 #include "expr/builtin.h"
+#include "expr/column_arithmetic.h"
 
 static const tb_value null_value = {.is_null = true};
 
@@ -13,12 +15,23 @@ tb_selection tb_evaluation_start(tb_evaluation *evaluation, const tb_value *rows
 {
     tb_arena_reset(&evaluation->arena);
     evaluation->rows = rows;
+    evaluation->columns = NULL;
     evaluation->count = count < TB_BATCH_ROWS ? (uint32_t)count : TB_BATCH_ROWS;
     evaluation->row_errors = NULL;
     evaluation->failure = TB_OK;
     for (; evaluation->numbered < evaluation->count; evaluation->numbered++)
         evaluation->numbers[evaluation->numbered] = (uint16_t)evaluation->numbered;
     return (tb_selection){evaluation->numbers, evaluation->count};
+}
+
+tb_selection tb_evaluation_start_columns(tb_evaluation *evaluation, const tb_arrow_array *batch,
+                                         size_t start)
+{
+    tb_selection all = tb_evaluation_start(evaluation, NULL, (size_t)batch->length - start);
+    evaluation->columns = batch;
+    evaluation->first_row = batch->offset + (int64_t)start;
+    evaluation->may_overflow = false;
+    return all;
 }
 
 void *tb_evaluation_alloc(tb_evaluation *evaluation, size_t size)
@@ -245,11 +258,19 @@ static void evaluate_strict(const tb_expr *expr, tb_evaluation *evaluation, tb_s
     kernel_of(expr)(&site, args, selection, out);
 }
 
-static void gather_field(const tb_value *rows, uint32_t field, tb_selection selection,
+static void gather_field(const tb_expr *expr, tb_evaluation *evaluation, tb_selection selection,
                          tb_value *out)
 {
-    TB_FOR_SELECTED (row, selection)
-        out[row] = rows[row].items[field];
+    const tb_value *rows = evaluation->rows;
+    uint32_t field = expr->field;
+    if (!evaluation->columns) {
+        TB_FOR_SELECTED (row, selection)
+            out[row] = rows[row].items[field];
+    } else if (!tb_array_to_values(&expr->type, evaluation->columns->children[field],
+                                   evaluation->first_row, evaluation->count, out, 1,
+                                   &evaluation->arena)) {
+        evaluation->failure = tb_error_nomem(&evaluation->error);
+    }
 }
 
 tb_vector tb_expr_evaluate(const tb_expr *expr, tb_evaluation *evaluation, tb_selection selection)
@@ -263,7 +284,7 @@ tb_vector tb_expr_evaluate(const tb_expr *expr, tb_evaluation *evaluation, tb_se
         return tb_constant_vector(&null_value);
 
     if (expr->kind == TB_EXPR_FIELD)
-        gather_field(evaluation->rows, expr->field, selection, out);
+        gather_field(expr, evaluation, selection, out);
     else if (expr->kind == TB_EXPR_AND || expr->kind == TB_EXPR_OR)
         evaluate_logic(expr, evaluation, selection, out);
     else if (expr->kind == TB_EXPR_CASE)
@@ -272,7 +293,7 @@ tb_vector tb_expr_evaluate(const tb_expr *expr, tb_evaluation *evaluation, tb_se
         evaluate_coalesce(expr, evaluation, selection, out);
     else if (expr->kind == TB_EXPR_TRY)
         evaluate_try(expr, evaluation, selection, out);
-    else
+    else if (!tb_compute_columns(expr, evaluation, selection, out))
         evaluate_strict(expr, evaluation, selection, out);
     return evaluation->failure == TB_OK ? tb_vector_of(out) : tb_constant_vector(&null_value);
 }

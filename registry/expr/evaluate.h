@@ -10,6 +10,8 @@
 
 #include "expr/expr.h"
 
+struct ArrowArray;
+
 /* Ascending row numbers. */
 typedef struct tb_selection {
     const uint16_t *rows;
@@ -44,6 +46,8 @@ static inline tb_vector tb_constant_vector(const tb_value *value)
 /* Starts zeroed. */
 typedef struct tb_evaluation {
     const tb_value *rows;
+    const struct ArrowArray *columns; /* In place of `rows`, from `first_row` on. */
+    int64_t first_row;
     uint32_t count;
     const char **row_errors; /* NULL while no row has failed; then one message or NULL a row. */
     tb_status failure;       /* One that is no row's fault, described by `error`. */
@@ -51,6 +55,7 @@ typedef struct tb_evaluation {
 
     tb_arena arena;
     size_t errors_kept; /* Changes whenever a row's error is put in the arena. */
+    bool may_overflow;  /* Whole columns have been tried, and are not again in this run. */
     tb_buffer text;
     uint32_t numbered;
     uint16_t numbers[TB_BATCH_ROWS];
@@ -61,6 +66,10 @@ void tb_evaluation_deinit(tb_evaluation *evaluation);
 /* Takes up the first TB_BATCH_ROWS of `count` rows, or all if there are fewer, and selects them.
  * Earlier results and errors are gone. */
 tb_selection tb_evaluation_start(tb_evaluation *evaluation, const tb_value *rows, size_t count);
+
+/* The same, for a batch of columns from row number `start` on. Not for a projection. */
+tb_selection tb_evaluation_start_columns(tb_evaluation *evaluation, const struct ArrowArray *batch,
+                                         size_t start);
 
 /* Memory until the next start. NULL when it runs out, which is noted in `failure`. */
 void *tb_evaluation_alloc(tb_evaluation *evaluation, size_t size);

@@ -116,11 +116,13 @@ static const int64_t *read_keys(tb_column_lookup *self, tb_kind kind, const tb_a
 
 static bool has_all_keys(const tb_dense_table *dense, const int64_t *keys, size_t count)
 {
-    uint64_t least = dense->least_key, key_count = dense->key_count;
-    bool has_all = true;
-    for (size_t i = 0; i < count; i++)
-        has_all &= (uint64_t)keys[i] - least < key_count;
-    return has_all;
+    /* By signs, which needs no comparison and so is done on several keys at once. */
+    uint64_t least = dense->least_key, last = dense->key_count - 1, signs = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t offset = (uint64_t)keys[i] - least;
+        signs |= offset | (last - offset);
+    }
+    return signs >> 63 == 0;
 }
 
 /* Returns whether every row has a partner. `nulls` is the keys' array, if it has any from `at`. */

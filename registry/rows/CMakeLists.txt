@@ -1,1 +1,1 @@
-tiebeam_library(rows PRIVATE tb_expr tb_exchange PkgConfig::XXHASH)
+tiebeam_library(rows PRIVATE tb_expr tb_columns tb_exchange PkgConfig::XXHASH)

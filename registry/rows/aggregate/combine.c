@@ -2,6 +2,7 @@
  *
  * A table that outgrows the cache is slow, and gains nothing unless its groups come again. So it is
  * full at CACHED_GROUPS until they are seen to, and only then at the memory limit. */
+#include "columns/array.h"
 #include "common/key.h"
 #include "rows/aggregate/outbox.h"
 #include "rows/aggregate/recurrence.h"
@@ -61,6 +62,16 @@ static tb_status set_up_table(combiner *self, tb_host *host, uint32_t number, tb
     return TB_OK;
 }
 
+/* A reader gives text and decimals sooner as rows, where it need not spell out a dictionary. */
+static bool reads_only_numbers(const tb_expr *expr)
+{
+    for (uint32_t i = 0; i < expr->arg_count; i++)
+        if (!reads_only_numbers(expr->args[i]))
+            return false;
+    tb_kind kind = expr->type.kind;
+    return expr->kind != TB_EXPR_FIELD || (tb_array_width(kind) && kind != TB_DECIMAL);
+}
+
 static tb_status setup(void *instance, tb_context *ctx, tb_error *err)
 {
     combiner *self = instance;
@@ -83,8 +94,13 @@ static tb_status setup(void *instance, tb_context *ctx, tb_error *err)
         return tb_error_nomem(err);
     for (uint32_t i = 0; i < plan->table_count; i++)
         TB_TRY(set_up_table(self, ctx->host, i, err));
-    return tb_skip_unread_fields(ctx, plan->exprs, plan->key_count + plan->argument_count, false,
-                                 err);
+    uint32_t expr_count = plan->key_count + plan->argument_count;
+    for (uint32_t i = 0; i < expr_count; i++)
+        if (!reads_only_numbers(plan->exprs[i]))
+            tb_decline_columns(ctx);
+    if (self->timing)
+        tb_decline_columns(ctx);
+    return tb_skip_unread_fields(ctx, plan->exprs, expr_count, false, err);
 }
 
 static tb_value *last_cell(const tb_groups *groups, uint32_t group)
@@ -290,6 +306,18 @@ static tb_status process_batch(void *instance, tb_context *ctx, const tb_batch *
     return TB_OK;
 }
 
+static tb_status process_columns(void *instance, tb_context *ctx, const tb_columns *columns,
+                                 tb_error *err)
+{
+    combiner *self = instance;
+    for (size_t done = 0; done < (size_t)columns->array->length; done += TB_BATCH_ROWS) {
+        tb_selection rows = tb_evaluation_start_columns(&self->evaluation, columns->array, done);
+        TB_TRY(fold(self, columns->window, rows, err));
+        TB_TRY(make_room(self, ctx, err));
+    }
+    return TB_OK;
+}
+
 static tb_status finish_bundle(void *instance, tb_context *ctx, tb_error *err)
 {
     (void)ctx;
@@ -314,6 +342,7 @@ const tb_dofn tb_combine_dofn = {
     .self_size = sizeof(combiner),
     .setup = setup,
     .process_batch = process_batch,
+    .process_columns = process_columns,
     .finish_bundle = finish_bundle,
     .teardown = teardown,
 };

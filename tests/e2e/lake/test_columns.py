@@ -314,3 +314,49 @@ def test_lookups_of_columns_agree_with_duckdb(runner, tmp_path, join_type, step)
         {join} JOIN {one} USING (a) {join} JOIN {two} USING (b)"""
     support.assert_same_rows(outcome.rows, duckdb.sql(query).fetchall())
     assert outcome.counter("join_broadcasts") == 2
+
+
+def test_aggregates_of_columns_agree_with_duckdb(runner, call, table, tmp_path):
+    pq.write_table(table, tmp_path / "a.parquet")
+    huge = 2**63 - 5000
+    values = [
+        "id + tiny - small * id + medium",
+        "3 - (id - (tiny - (small + id * 2)))",
+        "real * tiny - real + 0.5",
+        "single + real",
+        "never + id",
+        "-id + 1",
+        f"TRY(id + {huge}) - {huge}",
+        f"TRY(-{huge} - id) + {huge}",
+        f"TRY(id * {2**51}) % 1000",
+        "TRY(tiny + tiny)",
+        "TRY(small - tiny)",
+        "TRY(medium + medium)",
+        f"CASE WHEN id < 4000 THEN id + {huge} - {huge} END",
+        "year(day) + year(time)",
+    ]
+    fields = {v: [f"{f}({v}) AS {f}_" for f in ("count", "min", "max", "sum")] for v in values}
+
+    def build(pipeline):
+        rows = pipeline | call("read_parquet", path=str(tmp_path / "a.parquet")) | call("probe")
+        # One step for each, since an overflow sends the rest of a batch's work row by row.
+        return {
+            value: rows
+            | f"Total {i}" >> call("aggregate", group_by="id % 3 + 1 AS k", fields=fields[value])
+            for i, value in enumerate(values)
+        }
+
+    outcome = runner.run(build)
+    assert outcome.counter("as_columns", "tables") == COUNT
+    for value in values:
+        chosen = ", ".join(fields[value])
+        query = f"SELECT id % 3 + 1, {chosen} FROM '{tmp_path}/a.parquet' GROUP BY 1"
+        support.assert_same_rows(outcome.rows[value], support.duckdb_rows(query), 9)
+
+
+@pytest.mark.parametrize("value", ["id + 9223372036854770000", "real * 1e308"])
+def test_an_overflow_in_columns_fails_the_aggregate(runner, table, tmp_path, value):
+    pq.write_table(table, tmp_path / "a.parquet")
+    read = tiebeam.ReadParquet(tmp_path / "a.parquet")
+    with pytest.raises(RuntimeError, match=r"overflow: \S+ [+*] "):
+        runner.run(lambda p: p | read | tiebeam.Aggregate(fields=f"max({value}) AS a"))
