@@ -11,7 +11,9 @@ enum {
     MIN_HEAVY_ROWS = 16,
     /* With more route tasks, a bundle lists only the buckets that have this many times the mean. */
     MAX_TASKS_FOR_ALL_COUNTS = 64,
-    LISTED_MULTIPLE = 4
+    LISTED_MULTIPLE = 4,
+    /* In a writer's partition, beside the task. */
+    DEALT = 1 << 16
 };
 
 /* A running sum. When two windows want the same counter the older sum is sent, to be added up by
@@ -52,6 +54,14 @@ static tb_status send_to_every_task(void *self, tb_window window, uint32_t parti
     return TB_OK;
 }
 
+static tb_status send_rows(void *self, tb_window window, uint32_t partition, tb_bytes block,
+                           tb_error *err)
+{
+    measure_step *step = self;
+    step->rows_sender.tag = (uint8_t)(step->side | (partition & DEALT ? TB_TAG_DEALT : 0));
+    return tb_send_block(&step->rows_sender, window, partition % DEALT, block, err);
+}
+
 static tb_status setup(void *self, tb_context *ctx, tb_error *err)
 {
     measure_step *step = self;
@@ -66,10 +76,10 @@ static tb_status setup(void *self, tb_context *ctx, tb_error *err)
         (size_t)step->key_buckets * (step->key_buckets > 4096 ? 2 : CACHED_WINDOWS);
     step->counters = calloc(step->counter_count, sizeof *step->counters);
     step->heap_fields = tb_alloc(ctx->host, side->row.field_count, sizeof *step->heap_fields);
-    step->rows_sender = (tb_sender){ctx, (uint8_t)step->side};
+    step->rows_sender = (tb_sender){ctx};
     step->statistics_sender = (tb_sender){ctx, TB_TAG_STATISTICS};
-    step->rows = tb_block_writer_new(&(tb_block_writer_spec){&side->row, side->is_carried, 0,
-                                                             tb_send_block, &step->rows_sender});
+    step->rows = tb_block_writer_new(
+        &(tb_block_writer_spec){&side->row, side->is_carried, 0, send_rows, step});
     step->statistics = tb_block_writer_new(
         &(tb_block_writer_spec){&tb_statistics_row, NULL, 0, send_to_every_task, step});
     if (!step->counters || !step->heap_fields || !step->statistics || !step->rows)
@@ -108,13 +118,14 @@ static counter *counter_of(const measure_step *step, uint64_t window_hash, uint3
 }
 
 /* By key where that is even enough, so that a retried bundle sends each row to the same task. */
-static uint32_t choose_task(measure_step *step, const counter *sum)
+static uint32_t choose_partition(measure_step *step, const counter *sum)
 {
     uint32_t tasks = step->spec.route_tasks;
     bool is_heavy = sum->size.rows > MIN_HEAVY_ROWS &&
                     sum->size.rows * HEAVY_SHARE * tasks > step->bundle_rows &&
                     sum->size.rows * step->key_buckets > 2 * step->bundle_rows;
-    return ((uint32_t)sum->bucket + (is_heavy ? step->turn++ : 0)) % tasks;
+    uint32_t bucket = (uint32_t)sum->bucket;
+    return is_heavy ? DEALT | (bucket + step->turn++) % tasks : tb_home_task(bucket, tasks);
 }
 
 static tb_status measure_rows(measure_step *step, tb_window window, const tb_value *rows,
@@ -141,7 +152,8 @@ static tb_status measure_rows(measure_step *step, tb_window window, const tb_val
             sum->size.heap_bytes +=
                 tb_value_heap_bytes(&side->row.fields[field].type, rows[i].items[field]);
         }
-        TB_TRY(tb_block_writer_add(step->rows, window, choose_task(step, sum), rows[i].items, err));
+        TB_TRY(tb_block_writer_add(step->rows, window, choose_partition(step, sum), rows[i].items,
+                                   err));
     }
     return TB_OK;
 }

@@ -28,6 +28,7 @@ tb_status tb_exchange_plan_init(tb_exchange_plan *plan, tb_host *host,
 void tb_exchange_plan_clear(tb_exchange_plan *plan)
 {
     plan->broadcast_side = TB_NO_SIDE;
+    plan->stays_home = false;
     plan->task_count = 1;
     for (uint32_t i = 0; i < plan->key_buckets + 2; i++)
         plan->grids[i] = (tb_grid){.pieces = {1, 1}};

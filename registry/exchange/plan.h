@@ -15,6 +15,7 @@ typedef struct tb_grid {
 
 typedef struct tb_exchange_plan {
     int broadcast_side; /* Goes whole to every task, and the grids are unused; or TB_NO_SIDE. */
+    bool stays_home;    /* Each bucket is joined in its tb_home_task. */
     uint32_t task_count;
     uint32_t key_buckets;
     tb_grid *grids; /* key_buckets + 2 of them. */
@@ -26,6 +27,12 @@ uint32_t tb_exchange_key_buckets(const tb_exchange_settings *settings);
 static inline uint32_t tb_key_bucket(uint32_t key_buckets, int side, const tb_row_key *key)
 {
     return key->is_null ? key_buckets + (uint32_t)side : key->hash & (key_buckets - 1);
+}
+
+/* The route task that a bucket's rows are sent to, unless there are many of them. */
+static inline uint32_t tb_home_task(uint32_t bucket, uint32_t route_tasks)
+{
+    return bucket % route_tasks;
 }
 
 /* The task where piece `own` of `side` meets piece `other` of the other side. */

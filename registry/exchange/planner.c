@@ -7,7 +7,9 @@
 enum {
     LISTED_HOT_KEYS = 8,
     MIN_BUCKETS_PER_TASK = 4,
-    FREE_COPY_BYTES = 1 << 20
+    FREE_COPY_BYTES = 1 << 20,
+    /* Tasks stay as they are if the heaviest is within a sixteenth of an even one. */
+    HOME_TOLERANCE = 16
 };
 
 /* A bucket that has rows. Its weights are row counts, raised where the rows are unusually wide. */
@@ -212,6 +214,32 @@ static tb_status assign_tasks(planner *p, task_counts counts, tb_error *err)
     return TB_OK;
 }
 
+/* Without skew the route tasks are even already, and their blocks can go on unopened. */
+static void stay_home_if_even(planner *p)
+{
+    uint32_t tasks = p->spec->route_tasks;
+    uint64_t home[TB_MAX_ROUTE_TASKS] = {0}, total = 0, heaviest = 0;
+    if (!tasks)
+        return;
+    for (size_t i = 0; i < p->bucket_count; i++) {
+        const bucket *next = &p->buckets[i];
+        if (p->plan->grids[next->number].is_hot)
+            return;
+        uint64_t *load = &home[tb_home_task(next->number, tasks)];
+        *load += next->load;
+        total += next->load;
+        heaviest = *load > heaviest ? *load : heaviest;
+    }
+    uint64_t even = total / p->plan->task_count;
+    if (heaviest > even + even / HOME_TOLERANCE ||
+        total / tasks < (uint64_t)p->spec->settings.min_task_rows)
+        return;
+    for (uint32_t i = 0; i < p->plan->key_buckets + 2; i++)
+        p->plan->grids[i].first_task = tb_home_task(i, tasks);
+    p->plan->task_count = tasks;
+    p->plan->stays_home = true;
+}
+
 static uint64_t task_goal(const planner *p)
 {
     const tb_exchange_settings *settings = &p->spec->settings;
@@ -280,8 +308,8 @@ static uint32_t list_hot_keys(const planner *p, bool with_grids, tb_buffer *out)
 static void describe(const planner *p, int broadcast_side, tb_buffer *out)
 {
     if (broadcast_side == TB_NO_SIDE)
-        tb_buffer_printf(out, "%s plan: shuffle into %" PRIu32 " tasks", p->spec->name,
-                         p->plan->task_count);
+        tb_buffer_printf(out, "%s plan: shuffle into %" PRIu32 " tasks%s", p->spec->name,
+                         p->plan->task_count, p->plan->stays_home ? ", with no skew to mend" : "");
     else
         tb_buffer_printf(out, "%s plan: broadcast %s", p->spec->name, tb_side_name(broadcast_side));
     for (int side = 0; side < 2; side++)
@@ -302,6 +330,8 @@ tb_status tb_exchange_plan_choose(tb_exchange_plan *plan, const tb_exchange_spec
 
     uint32_t broadcast_tasks;
     int side = choose_broadcast(&p, &broadcast_tasks);
+    if (status == TB_OK && side == TB_NO_SIDE)
+        stay_home_if_even(&p);
     describe(&p, side, summary);
     *hot_keys = list_hot_keys(&p, side == TB_NO_SIDE, summary);
     plan->broadcast_side = side;

@@ -99,6 +99,9 @@ static tb_status route_message(void *self, tb_message message, tb_error *err)
     step->side = message.tag & TB_TAG_SIDE;
     if (step->plan.broadcast_side != TB_NO_SIDE)
         return forward(step, message, err);
+    if (step->plan.stays_home && !(message.tag & TB_TAG_DEALT))
+        return tb_send_message(&step->forwarder, step->ctx->window,
+                               tb_task_key(step->number, TB_BOTH_SIDES), message.whole, err);
     tb_bytes block;
     TB_TRY(tb_message_open(step->ctx, message, &step->block, &block, err));
     return tb_block_visit(step->readers[step->side], block, route_rows, step, err);

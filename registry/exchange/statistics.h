@@ -5,7 +5,8 @@
 #include "exchange/planner.h"
 
 enum {
-    TB_TAG_STATISTICS = 4
+    TB_TAG_STATISTICS = 4,
+    TB_TAG_DEALT = 8 /* Beside the side: the rows may not be in their bucket's tb_home_task. */
 };
 
 enum {

@@ -37,6 +37,33 @@ def test_no_task_has_twice_the_mean(runner, hot_side, percent):
     assert metric(outcome, "shuffle", "join_task_rows").max >= ROWS * percent / 100
 
 
+@pytest.mark.parametrize("memory_limit_bytes", [None, 50_000])
+def test_even_keys_are_not_routed_again(runner, caplog, memory_limit_bytes):
+    """Each side begins with a run of one key, and of NULL, which look hot and are dealt out."""
+    key = "CASE WHEN value < 60 THEN 777 WHEN value < 120 THEN NULL ELSE value + {} END AS k"
+    sides = {"l": (ROWS, key.format(0)), "r": (ROWS // 2, key.format(30_000))}
+    options = {"on": "k", "num_partitions": 8, "broadcast_threshold_bytes": 0}
+
+    def build(pipeline):
+        inputs = [numbers(pipeline, name, *side) for name, side in sides.items()]
+        joins = {
+            kind: join(kind, *inputs, type=kind, memory_limit_bytes=memory_limit_bytes, **options)
+            for kind in TYPES
+        }
+        return {kind: totals(kind, rows, "count(*)", "sum(k)") for kind, rows in joins.items()}
+
+    with caplog.at_level(logging.INFO):
+        outcome = runner.run(build)
+    left, right = (f"(SELECT {k} FROM range({n}) t(value))" for n, k in sides.values())
+    for kind in TYPES:
+        query = f"SELECT count(*), sum(k) FROM {left} l {kind} JOIN {right} r USING (k)"
+        assert outcome.rows[kind] == support.duckdb_rows(query), kind
+        tasks = metric(outcome, kind, "join_task_rows")
+        assert tasks.count == 8
+        assert tasks.max < 1.07 * tasks.mean
+    assert caplog.text.count("shuffle into 8 tasks, with no skew to mend") == len(TYPES)
+
+
 def test_only_a_side_under_the_threshold_is_broadcast(runner):
     # The small side has 100 rows of one 8-byte field.
     cases = {
