@@ -181,49 +181,44 @@ void tb_add_side_input(tb_dataflow *graph, tb_primitive *step, const char *tag, 
     step->is_changed = true;
 }
 
-/* Runners put a Reshuffle of their own in place of its parts. */
-static bool is_plain_leaf(const tb_primitive *step)
+tb_primitive *tb_producer_of(const tb_dataflow *graph, const tb_primitive *step, size_t input)
 {
-    const tb_leaf *leaf = step->leaf;
-    return leaf && !leaf->state_count && !leaf->timer_count && !leaf->finalizes &&
-           (*leaf->transform_urn || strcmp(leaf->function, TB_IDENTITY) == 0);
+    return tb_dataflow_edge_of(graph, step->transform->inputs[input]->value)->producer;
 }
 
-static bool share_environment(const tb_primitive *a, const tb_primitive *b)
+bool tb_is_side_input(const tb_primitive *step, size_t input)
 {
-    return strcmp(a->transform->environment_id, b->transform->environment_id) == 0;
+    return step->payload &&
+           tb_map_get(TB_MAP(step->payload, side_inputs), step->transform->inputs[input]->key);
 }
 
-static bool follows_any_producer(const tb_primitive *step)
+/* Hoisted side inputs are out of the steps' order, so this cannot be one pass over them. */
+bool tb_depends_on(tb_dataflow *graph, tb_primitive *step, const tb_primitive *source)
 {
-    return is_plain_leaf(step) && !*step->payload->restriction_coder_id;
-}
-
-tb_fusion tb_fusion_of(const tb_dataflow *graph, const tb_primitive *step)
-{
-    const tb_dataflow_edge *edge =
-        follows_any_producer(step) ? tb_leaf_input(graph, step, 0) : NULL;
-    if (!edge || !edge->producer || !edge->collection ||
-        edge->collection->is_bounded != BEAM__IS_BOUNDED__ENUM__BOUNDED ||
-        !is_plain_leaf(edge->producer) || !share_environment(edge->producer, step))
-        return TB_UNFUSED;
-
-    /* Flink and Spark fuse all of a collection's consumers with its producer, or none. */
-    size_t possible = 1, certain = 1;
-    for (size_t i = 0; i < graph->step_count && possible < edge->consumer_count; i++) {
-        const tb_primitive *other = graph->steps[i];
-        if (other == step || other->transform->n_inputs != 1 || !share_environment(other, step) ||
-            tb_dataflow_edge_of(graph, other->transform->inputs[0]->value) != edge)
-            continue;
-        possible++;
-        certain += follows_any_producer(other);
+    size_t number = ++graph->walk_count;
+    if (step)
+        step->next_to_walk = NULL;
+    while (step && step != source) {
+        tb_primitive *next = step->next_to_walk;
+        for (size_t i = 0; i < step->transform->n_inputs; i++) {
+            tb_primitive *producer = tb_producer_of(graph, step, i);
+            if (producer && producer->walked_in != number) {
+                producer->walked_in = number;
+                producer->next_to_walk = next;
+                next = producer;
+            }
+        }
+        step = next;
     }
-    if (possible < edge->consumer_count)
-        return TB_UNFUSED;
-    return certain == possible ? TB_FUSED : TB_MAYBE_FUSED;
+    return step != NULL;
 }
 
-tb_primitive *tb_fused_producer(const tb_dataflow *graph, const tb_primitive *step)
+bool tb_side_inputs_depend_on(tb_dataflow *graph, const tb_primitive *step,
+                              const tb_primitive *source)
 {
-    return tb_fusion_of(graph, step) == TB_FUSED ? tb_leaf_input(graph, step, 0)->producer : NULL;
+    for (size_t i = 0; i < step->transform->n_inputs; i++)
+        if (tb_is_side_input(step, i) &&
+            tb_depends_on(graph, tb_producer_of(graph, step, i), source))
+            return true;
+    return false;
 }

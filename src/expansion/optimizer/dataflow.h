@@ -31,7 +31,9 @@ struct tb_primitive {
     bool is_changed;
     size_t position; /* In the graph's `steps`. */
     size_t unsorted_consumers;
-    const void *mark; /* For a pass's own use. */
+    tb_primitive *stage_root; /* The first step of its stage, after tb_find_stage_roots. */
+    size_t walked_in;         /* The number of the last walk that reached it. */
+    tb_primitive *next_to_walk;
 };
 
 typedef struct tb_dataflow {
@@ -41,6 +43,7 @@ typedef struct tb_dataflow {
     tb_table windowings;
     tb_primitive **steps; /* Each comes before those that feed it. */
     size_t step_count;
+    size_t walk_count;
     bool has_stream;
 } tb_dataflow;
 
@@ -56,21 +59,18 @@ tb_dataflow_edge *tb_dataflow_edge_of(const tb_dataflow *graph, const char *id);
 tb_dataflow_edge *tb_leaf_input(const tb_dataflow *graph, const tb_primitive *step, uint32_t input);
 tb_dataflow_edge *tb_leaf_output(const tb_dataflow *graph, const tb_primitive *step);
 
+/* For these two, `input` is a place among the transform's inputs. The producer may be NULL. */
+tb_primitive *tb_producer_of(const tb_dataflow *graph, const tb_primitive *step, size_t input);
+bool tb_is_side_input(const tb_primitive *step, size_t input);
+
+/* Whether `step`, which may be NULL, is `source` or takes anything that is made from its output. */
+bool tb_depends_on(tb_dataflow *graph, tb_primitive *step, const tb_primitive *source);
+/* Whether the producer of any of its side inputs does. */
+bool tb_side_inputs_depend_on(tb_dataflow *graph, const tb_primitive *step,
+                              const tb_primitive *source);
+
 /* False unless it is one of the window functions that Tiebeam runs. */
 bool tb_edge_window_fn(const tb_dataflow *graph, const tb_dataflow_edge *edge, tb_window_fn *out);
-
-/* Whether runners would fuse `step` with its main input's producer, if it had no side inputs.
- * Only plain leaves of a bounded job count as fused. A foreign consumer of that input leaves it
- * open. */
-typedef enum tb_fusion {
-    TB_UNFUSED,
-    TB_MAYBE_FUSED,
-    TB_FUSED
-} tb_fusion;
-tb_fusion tb_fusion_of(const tb_dataflow *graph, const tb_primitive *step);
-
-/* That producer if they are TB_FUSED, or NULL. */
-tb_primitive *tb_fused_producer(const tb_dataflow *graph, const tb_primitive *step);
 
 /* Gives a leaf a side input that its DoFn does not know of. */
 void tb_add_side_input(tb_dataflow *graph, tb_primitive *step, const char *tag, const char *id,

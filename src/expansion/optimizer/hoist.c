@@ -1,33 +1,7 @@
 /* Flink and Spark start a new stage at each step that has a side input, and would pass every row
  * through the JVM between two lookups. So side inputs move to the first step of the chain, and the
  * step that reads one finds it there, by its tag. */
-#include "expansion/optimizer/dataflow.h"
-
-/* Marks the steps that `step` waits for, none of which can take its side inputs. */
-static void mark_side_input_sources(tb_dataflow *graph, size_t position)
-{
-    const tb_primitive *step = graph->steps[position];
-    for (uint32_t i = 1; i <= step->leaf->side_count; i++) {
-        tb_primitive *producer = tb_leaf_input(graph, step, i)->producer;
-        if (producer)
-            producer->mark = step;
-    }
-    /* What was hoisted before is not in the steps' order, so go on until nothing changes. */
-    for (bool has_grown = true; has_grown;) {
-        has_grown = false;
-        for (size_t i = 0; i < graph->step_count; i++) {
-            const Beam__PTransform *transform = graph->steps[i]->transform;
-            for (size_t j = 0; graph->steps[i]->mark == step && j < transform->n_inputs; j++) {
-                tb_primitive *producer =
-                    tb_dataflow_edge_of(graph, transform->inputs[j]->value)->producer;
-                if (producer && producer->mark != step) {
-                    producer->mark = step;
-                    has_grown = true;
-                }
-            }
-        }
-    }
-}
+#include "expansion/optimizer/fusion.h"
 
 /* Only tables: a windowed side input would hold the whole stage back for each window. */
 static bool has_movable_side_inputs(const tb_dataflow *graph, const tb_primitive *step)
@@ -47,18 +21,19 @@ static bool has_movable_side_inputs(const tb_dataflow *graph, const tb_primitive
     return step->leaf->uses != NULL;
 }
 
-static tb_primitive *find_holder(tb_dataflow *graph, size_t position)
+static tb_primitive *find_holder(tb_dataflow *graph, tb_primitive *step)
 {
-    tb_primitive *step = graph->steps[position], *holder = NULL;
-    mark_side_input_sources(graph, position);
-    for (tb_primitive *before = step;
-         (before = tb_fused_producer(graph, before)) && before->mark != step;) {
-        holder = before;
+    tb_primitive *holder = step;
+    tb_fusion fusion;
+    while ((fusion = tb_fusion_of(graph, holder)) == TB_FUSED) {
+        holder = tb_leaf_input(graph, holder, 0)->producer;
+        if (tb_side_inputs_depend_on(graph, step, holder))
+            return NULL;
         if (holder->payload->n_side_inputs)
             return holder;
     }
     /* To cut a stage there would gain nothing, and could part an earlier step from its holder. */
-    return holder && tb_fusion_of(graph, holder) == TB_UNFUSED ? holder : NULL;
+    return holder != step && fusion == TB_UNFUSED ? holder : NULL;
 }
 
 static void move_side_inputs(tb_dataflow *graph, size_t position, tb_primitive *holder)
@@ -89,7 +64,7 @@ void tb_hoist_side_inputs(tb_dataflow *graph)
     for (size_t position = graph->step_count; position-- > 0 && !graph->draft.failed;) {
         if (!has_movable_side_inputs(graph, graph->steps[position]))
             continue;
-        tb_primitive *holder = find_holder(graph, position);
+        tb_primitive *holder = find_holder(graph, graph->steps[position]);
         if (holder)
             move_side_inputs(graph, position, holder);
     }

@@ -1,7 +1,7 @@
 /* Drops a shuffle whose groups are each within one bundle already, because an earlier shuffle of
  * the same stage's rows was on some of the same fields. The worker then groups the bundle by
  * itself. */
-#include "expansion/optimizer/dataflow.h"
+#include "expansion/optimizer/fusion.h"
 #include "expansion/urns.h"
 
 static bool lists_field(tb_field_list list, uint32_t field)
