@@ -49,6 +49,11 @@ static bool is_reference(tb_bytes message)
     return (uint8_t)message.data[0] & BY_REFERENCE;
 }
 
+bool tb_message_is_reference(tb_message message)
+{
+    return is_reference(message.whole);
+}
+
 static uint32_t read_number(const char *bytes)
 {
     uint32_t number;

@@ -52,6 +52,8 @@ typedef struct tb_message {
     tb_bytes whole; /* To send it on. */
 } tb_message;
 
+bool tb_message_is_reference(tb_message message);
+
 typedef tb_status (*tb_message_visitor)(void *self, tb_message message, tb_error *err);
 
 /* Visits an ITERABLE of messages: a task's, or a side input. */

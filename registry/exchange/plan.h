@@ -15,6 +15,7 @@ typedef struct tb_grid {
 
 typedef struct tb_exchange_plan {
     int broadcast_side; /* Goes whole to every task, and the grids are unused; or TB_NO_SIDE. */
+    bool may_stay_home; /* Set it before planning, alike in every route task. */
     bool stays_home;    /* Each bucket is joined in its tb_home_task. */
     uint32_t task_count;
     uint32_t key_buckets;

@@ -219,7 +219,7 @@ static void stay_home_if_even(planner *p)
 {
     uint32_t tasks = p->spec->route_tasks;
     uint64_t home[TB_MAX_ROUTE_TASKS] = {0}, total = 0, heaviest = 0;
-    if (!tasks)
+    if (!p->plan->may_stay_home)
         return;
     for (size_t i = 0; i < p->bucket_count; i++) {
         const bucket *next = &p->buckets[i];

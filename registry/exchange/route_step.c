@@ -15,6 +15,7 @@ typedef struct route_step {
 
     /* Of the route task in hand. */
     uint32_t number;
+    uint32_t turn;
     bool has_rows;
     tb_statistics statistics;
     tb_exchange_plan plan;
@@ -34,6 +35,8 @@ static tb_status setup(void *self, tb_context *ctx, tb_error *err)
         if (!step->routers[side] || !step->readers[side])
             return tb_error_nomem(err);
     }
+    if (!step->spec.route_tasks)
+        return tb_error_set(err, TB_INVALID, "the step's parameters name no task");
     step->statistics_reader = tb_block_reader_new(&tb_statistics_row, NULL);
     if (!step->statistics_reader)
         return tb_error_nomem(err);
@@ -47,6 +50,10 @@ static tb_status add_statistics(void *self, tb_message message, tb_error *err)
     step->has_rows |= message.tag != TB_TAG_STATISTICS;
     if (message.tag != TB_TAG_STATISTICS)
         return TB_OK;
+    /* Flink joins one task's consecutive messages into a record, which must fit its sort buffer. So
+     * blocks stay together only if they go by reference. Every route task gets this same message.
+     */
+    step->plan.may_stay_home |= tb_message_is_reference(message);
     tb_bytes block;
     TB_TRY(tb_message_open(step->ctx, message, &step->block, &block, err));
     return tb_block_visit(step->statistics_reader, block, tb_statistics_add, &step->statistics,
@@ -71,11 +78,11 @@ static tb_status make_plan(route_step *step, tb_error *err)
     return status;
 }
 
-/* Under a broadcast, no block is opened. */
+/* Under a broadcast, no block is opened. The other side's go to the tasks in turn. */
 static tb_status forward(route_step *step, tb_message message, tb_error *err)
 {
     bool is_broadcast = step->side == step->plan.broadcast_side;
-    uint32_t first = is_broadcast ? 0 : step->number % step->plan.task_count;
+    uint32_t first = is_broadcast ? 0 : (step->number + step->turn++) % step->plan.task_count;
     uint32_t end = is_broadcast ? step->plan.task_count : first + 1;
     for (uint32_t task = first; task < end; task++)
         TB_TRY(tb_send_message(&step->forwarder, step->ctx->window,
@@ -111,7 +118,8 @@ static tb_status process(void *self, tb_context *ctx, tb_value task, tb_error *e
 {
     route_step *step = self;
     step->number = tb_task_number(task);
-    step->has_rows = false;
+    step->has_rows = step->plan.may_stay_home = false;
+    step->turn = 0;
     tb_statistics_clear(&step->statistics);
     TB_TRY(tb_receive(ctx, task.items[1], add_statistics, step, err));
     if (!step->has_rows && step->number > 0)
