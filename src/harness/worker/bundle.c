@@ -249,7 +249,7 @@ static tb_status execute(bundle *self, tb_error *err)
 }
 
 tb_status tb_bundle_run(tb_session *session, const char *instruction_id, const char *descriptor_id,
-                        tb_buffer *response, tb_error *err)
+                        tb_buffer *response, tb_held_output *held, tb_error *err)
 {
     bundle self = {.relay = {session, instruction_id},
                    .descriptor_id = descriptor_id,
@@ -259,6 +259,8 @@ tb_status tb_bundle_run(tb_session *session, const char *instruction_id, const c
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .first.bundle = &self,
                    .responses = response};
+    if (session->provision.quirks.reads_output_after_answer)
+        self.relay.held = held;
     tb_flush_check_init(&self.dispatcher.flush_check, &session->flush_watch);
     tb_status status = prepare(&self, err);
     if (status == TB_OK)

@@ -4,11 +4,13 @@
 #ifndef TB_WORKER_BUNDLE_H
 #define TB_WORKER_BUNDLE_H
 
+#include "worker/held_output.h"
 #include "worker/session.h"
 
-/* Appends the serialised ProcessBundleResponse to an empty buffer. */
+/* Appends the serialised ProcessBundleResponse to an empty buffer. What it leaves in `held` must
+ * be sent after that. */
 TB_MUST_CHECK tb_status tb_bundle_run(tb_session *session, const char *instruction_id,
                                       const char *descriptor_id, tb_buffer *response,
-                                      tb_error *err);
+                                      tb_held_output *held, tb_error *err);
 
 #endif

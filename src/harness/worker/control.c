@@ -11,6 +11,7 @@ typedef struct instruction {
     Beam__InstructionRequest *request;
     Beam__InstructionResponse response;
     tb_buffer answer; /* The serialised member of the response's oneof. */
+    tb_held_output held;
     bool hides_counts;
 } instruction;
 
@@ -25,7 +26,7 @@ static tb_status process_bundle(instruction *self, tb_error *err)
 {
     TB_TRY(tb_bundle_run(self->session, self->request->instruction_id,
                          self->request->process_bundle->process_bundle_descriptor_id, &self->answer,
-                         err));
+                         &self->held, err));
     return shorten_metrics(self, err);
 }
 
@@ -121,6 +122,7 @@ static tb_status perform(instruction *self, tb_error *err)
 
 static void instruction_free(instruction *self)
 {
+    tb_held_output_deinit(&self->held);
     tb_buffer_deinit(&self->answer);
     tb_arena_deinit(&self->arena);
     free(self);
@@ -142,8 +144,12 @@ static void respond_take(instruction *self, tb_status status, tb_error *cause)
         response->error = *cause->message ? cause->message : "a step failed and gave no reason";
     }
     tb_error err;
-    if (tb_rpc_send_proto(self->session->control, response, &err) == TB_NOMEM)
+    tb_status sent = tb_rpc_send_proto(self->session->control, response, &err);
+    if (sent == TB_NOMEM)
         tb_rpc_cancel(self->session->control);
+    if (status == TB_OK && sent == TB_OK && tb_held_output_release(&self->held, &err) != TB_OK)
+        tb_log_stderr(TB_LOG_ERROR, "sending the output of bundle %s: %s", response->instruction_id,
+                      err.message);
     instruction_free(self);
 }
 

@@ -37,6 +37,10 @@ tb_quirks tb_quirks_of(const Beam__ProvisionInfo *info)
          * still. So a read's counts are kept for the final answer, and it can use every core. */
         .splits_only_stalled_bundles = is_prism,
 
+        /* Flink and Spark would never read the end of a large output: see held_output.h. They
+         * cannot be told from a runner that is not known, to which it does no harm. */
+        .reads_output_after_answer = !is_fn_api_runner && !is_prism,
+
         /* It takes the watermark of a step's latest bundle for that of the whole step, so one
          * element could make another's output late. So a paused element's timestamp holds it. */
         .shares_one_watermark = is_prism,

@@ -12,6 +12,7 @@ typedef struct tb_quirks {
     bool may_drop_input;
     bool repeats_side_inputs;
     bool splits_only_stalled_bundles;
+    bool reads_output_after_answer;
     bool shares_one_watermark;
     bool workers_last_for_job;
     bool starts_one_worker;

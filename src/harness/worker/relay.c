@@ -26,7 +26,8 @@ static tb_status relay_output(const tb_relay *self, tb_child *child, const tb_fr
     if (status == TB_OK)
         status = tb_flush_watch_output(&self->session->flush_watch, &part, err);
     if (status == TB_OK)
-        status = tb_rpc_send_take(self->data, &message, err);
+        status = self->held ? tb_held_output_add(self->held, self->data, &message, err)
+                            : tb_rpc_send_take(self->data, &message, err);
     tb_buffer_deinit(&message);
     return status;
 }

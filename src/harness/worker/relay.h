@@ -2,6 +2,7 @@
 #ifndef TB_WORKER_RELAY_H
 #define TB_WORKER_RELAY_H
 
+#include "worker/held_output.h"
 #include "worker/session.h"
 
 /* The bundle that it relays for. Read-only while it runs. */
@@ -10,6 +11,7 @@ typedef struct tb_relay {
     const char *instruction_id;
     const tb_descriptor *descriptor;
     tb_rpc_call *data;
+    tb_held_output *held; /* NULL if the runner reads as it goes, as any that has lanes does. */
 } tb_relay;
 
 /* Sends on a frame of output, state or logging, or answers a request for state or the descriptor.

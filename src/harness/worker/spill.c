@@ -5,9 +5,10 @@
 
 #include "util/nameless_file.h"
 
-static tb_status failure(tb_error *err)
+static tb_status failure(const tb_spill *spill, tb_error *err)
 {
-    return tb_error_set(err, TB_IO, "holding a bundle's input in %s: %s", tb_temporary_folder(),
+    return tb_error_set(err, TB_IO, "holding a bundle's %s in %s: %s",
+                        spill->is_output ? "output" : "input", tb_temporary_folder(),
                         strerror(errno));
 }
 
@@ -15,7 +16,7 @@ static tb_status open_file(tb_spill *spill, tb_error *err)
 {
     spill->fd = tb_nameless_file_open(tb_temporary_folder());
     if (spill->fd < 0)
-        return failure(err);
+        return failure(spill, err);
     spill->is_open = true;
     return TB_OK;
 }
@@ -29,7 +30,7 @@ tb_status tb_spill_write(tb_spill *spill, tb_scatter bytes, tb_error *err)
         for (size_t done = 0; done < run.size;) {
             ssize_t written = pwrite(spill->fd, run.data + done, run.size - done, spill->written);
             if (written <= 0)
-                return failure(err);
+                return failure(spill, err);
             done += (size_t)written;
             spill->written += written;
         }
@@ -45,7 +46,7 @@ tb_status tb_spill_read(tb_spill *spill, size_t size, tb_scatter *out, tb_error 
     for (size_t done = 0; done < size;) {
         ssize_t got = pread(spill->fd, room + done, size - done, spill->consumed);
         if (got <= 0)
-            return failure(err);
+            return failure(spill, err);
         done += (size_t)got;
         spill->consumed += got;
     }

@@ -8,6 +8,7 @@
 
 /* Starts zeroed. */
 typedef struct tb_spill {
+    bool is_output; /* For messages: what it holds of a bundle. */
     bool is_open;
     int fd;
     off_t written;

@@ -167,3 +167,20 @@ def test_one_worker_runs_bundles_side_by_side(runner, probed, tmp_path):
 
     runner.run(build)
     assert first.read_text() != second.read_text()
+
+
+def test_a_bundle_may_give_more_output_than_the_runner_queues(runner, probed):
+    """Each row is a message. Flink and Spark queue 100, and read none until the bundle ends."""
+    count, size = 140, 1 << 20
+
+    def build(p):
+        return (
+            p
+            | probed.transform("generate_sequence", end=1)
+            | "List" >> probed.transform("select", fields=[f"{list(range(count))} AS n"])
+            | "Rows" >> probed.transform("explode", fields=["n"])
+            | "Widen" >> probed.transform("select", fields=["n", f"repeat('x', {size}) AS text"])
+            | beam.Map(lambda row: (row.n, len(row.text)))
+        )
+
+    assert sorted(runner.run(build).rows) == [(n, size) for n in range(count)]
