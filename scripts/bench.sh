@@ -34,6 +34,7 @@ case $name in
   jobs) if [[ $* != *--only* || $* == *spark* ]]; then need_java; bench_package pyspark; fi ;;
   tpch) bench_package tpchgen-cli ;;
   flink | expansion) prepare_runner "$name" ;;
+  flink_memory) prepare_runner flink ;;
   chain) prepare_runner flink; prepare_runner spark; [[ $* != *prism* ]] || prepare_runner prism ;;
   sql) listed_packages sql; prepare_runner connectors ;;
   sql_write) listed_packages sql ;;

@@ -13,6 +13,7 @@ import runners
 import support
 from e2e.conformance import orders
 from e2e.conformance.probe import call
+from e2e.faults.small_disk import DISK_BYTES, TOO_MANY, small_disk
 from support.processes import parent_of, wait_until
 
 pytestmark = [pytest.mark.portable, pytest.mark.timeout(600)]
@@ -78,3 +79,17 @@ def test_killed_workers_are_retried_and_the_output_is_exact(cluster, probe_plugi
     orders.assert_totals_are_right(tmp_path)
     assert sum(count for _, count in rows_by_worker) == orders.COUNT
     assert len(rows_by_worker) > 1
+
+
+def test_a_full_disk_fails_the_join_with_the_cause_and_keeps_no_block(cluster, tmp_path):
+    options = {"strategy": "shuffle", "num_partitions": 1, "memory_limit_bytes": 1 << 20}
+    with small_disk(tmp_path) as disk:
+        join = disk.service.transform("join", on=["value"], **options)
+
+        def build(p):
+            {side: disk.rows(p, TOO_MANY, label=side) for side in ("left", "right")} | join
+
+        with pytest.raises(RuntimeError, match=f"cannot spill to {tmp_path}: the disk is full"):
+            support.Runner("flink", cluster.endpoint).run(build, number_of_execution_retries=0)
+        wait_until(lambda: disk.free_bytes() == DISK_BYTES)
+        assert not list(disk.seen.iterdir())

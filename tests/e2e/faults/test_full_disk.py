@@ -1,53 +1,24 @@
 """A disk that fills fails the job with the reason, and gets its room back."""
 
-import dataclasses
 import shutil
 import sqlite3
 from concurrent import futures
-from pathlib import Path
 
 import apache_beam as beam
 import pytest
 
-import support
 from e2e.conformance.probe import call, numbers
+from e2e.faults.small_disk import DISK_BYTES, FITS, NOISE, TOO_MANY, small_disk
 from e2e.files.helpers import names_in
 from support.processes import wait_until
 
-DISK_BYTES = 256 << 10
-FITS, TOO_MANY = 100, 40_000
 FULL = "No space left on device"
-NOISE = ["value", "CAST(sin(value) AS STRING) AS text"]
-
-
-@dataclasses.dataclass
-class Disk:
-    """A small file system that is `path` to the service, and `seen` to us."""
-
-    service: support.Server
-    path: Path
-    seen: Path
-
-    def free_bytes(self):
-        return shutil.disk_usage(self.seen).free
-
-    def rows(self, pipeline, count, fields=NOISE, label="Rows"):
-        sequence = self.service.transform("generate_sequence", start=0, end=count)
-        select = self.service.transform("select", fields=fields)
-        return pipeline | f"Count{label}" >> sequence | label >> select
-
-    def write(self, runner, count, sink, **options):
-        runner.run(lambda p: self.rows(p, count) | self.service.transform(sink, **options))
 
 
 @pytest.fixture
 def disk(probe_plugin, tmp_path):
-    """It is also the service's TMPDIR."""
-    env = {"TMPDIR": tmp_path}
-    mount = f'mount -t tmpfs -o size={DISK_BYTES} small "$0" && exec "$@"'
-    under = [*support.unshared("--mount"), "sh", "-c", mount, tmp_path]
-    with support.serve("--plugin", probe_plugin, under=under, env=env) as service:
-        yield Disk(service, tmp_path, Path(f"/proc/{service.process.pid}/root{tmp_path}"))
+    with small_disk(tmp_path, "--plugin", probe_plugin) as made:
+        yield made
 
 
 def contents(folder):
