@@ -30,7 +30,7 @@ static tb_status send_next(tb_held_output *output, tb_error *err)
     tb_scatter bytes;
     size_t size;
     TB_TRY(tb_spill_read(&output->spill, sizeof size, &bytes, err));
-    memcpy(&size, tb_scatter_next(&bytes, sizeof size).data, sizeof size);
+    memcpy(&size, output->spill.piece.data, sizeof size);
     TB_TRY(tb_spill_read(&output->spill, size, &bytes, err));
     tb_buffer message = {0};
     tb_scatter_append_to(bytes, &message);
