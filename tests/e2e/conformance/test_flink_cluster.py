@@ -90,6 +90,6 @@ def test_a_full_disk_fails_the_join_with_the_cause_and_keeps_no_block(cluster, t
             {side: disk.rows(p, TOO_MANY, label=side) for side in ("left", "right")} | join
 
         with pytest.raises(RuntimeError, match=f"cannot spill to {tmp_path}: the disk is full"):
-            support.Runner("flink", cluster.endpoint).run(build, number_of_execution_retries=0)
+            support.Runner("flink", cluster.endpoint).run(build)
         wait_until(lambda: disk.free_bytes() == DISK_BYTES)
         assert not list(disk.seen.iterdir())
