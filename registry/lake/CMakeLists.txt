@@ -1,4 +1,4 @@
-# One connector, lake.so, holds the three folders that share Arrow.
+# One connector, lake.so, holds the folders that share Arrow.
 find_path(ROARING_INCLUDE_DIR roaring/roaring.h)
 find_library(ROARING_LIBRARY roaring)
 if(NOT ROARING_INCLUDE_DIR OR NOT ROARING_LIBRARY)
@@ -6,10 +6,10 @@ if(NOT ROARING_INCLUDE_DIR OR NOT ROARING_LIBRARY)
   return()
 endif()
 
-foreach(part parquet objects delta)
+foreach(part parquet objects delta ipc)
   add_subdirectory(../${part} ${part})
 endforeach()
-tiebeam_connector(lake tb_parquet tb_objects tb_delta)
+tiebeam_connector(lake tb_parquet tb_objects tb_delta tb_ipc)
 if(TARGET arrow_adapter)
   add_dependencies(lake arrow_adapter)
 endif()

@@ -1,11 +1,20 @@
 #include "delta/transforms.h"
+#include "ipc/transforms.h"
 #include "objects/objects.h"
 #include "parquet/format.h"
 
 static const tb_transform *const transforms[] = {
-    &tb_read_parquet,  &tb_write_parquet, &tb_read_delta,
-    &tb_write_delta,   &tb_delta_detail,  &tb_delta_history,
-    &tb_delta_compact, &tb_delta_vacuum,  NULL,
+    &tb_read_parquet,
+    &tb_write_parquet,
+    &tb_read_delta,
+    &tb_write_delta,
+    &tb_delta_detail,
+    &tb_delta_history,
+    &tb_delta_compact,
+    &tb_delta_vacuum,
+    &tb_to_arrow,
+    &tb_from_arrow,
+    NULL,
 };
 
 static const tb_extension extensions[] = {

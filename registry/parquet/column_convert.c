@@ -161,6 +161,8 @@ static tb_status convert_one(const tb_column *column, const tb_arrow_array *arra
     switch (layout->form) {
     case TB_ARROW_STRUCT:
         return to_nested(column, array, at, 1, arena, out, err);
+    case TB_ARROW_FIXED_LIST:
+        return to_nested(column, array, at * layout->width, (size_t)layout->width, arena, out, err);
     case TB_ARROW_LIST:
     case TB_ARROW_MAP:
         start = signed_at(array->buffers[1], layout->width, at);
@@ -322,7 +324,7 @@ static bool convert_quickly(const tb_column *column, tb_column_run run)
     const tb_arrow_layout layout = column->layout;
     const void *data = array->n_buffers > 1 ? array->buffers[1] : NULL;
     int64_t first = array->offset + run.start;
-    if (!data || column->is_misfit)
+    if (!data || column->is_misfit || layout.form == TB_ARROW_NULL)
         return false;
     if (column->indices.form)
         return look_up_blobs(column, run);

@@ -32,6 +32,7 @@ static const struct {
     {"tsm:", {TB_ARROW_SIGNED, 8, TB_STORED_INSTANT(1000)}},
     {"tsu:", {TB_ARROW_SIGNED, 8, TB_STORED_INSTANT(1000000)}},
     {"tsn:", {TB_ARROW_SIGNED, 8, TB_STORED_INSTANT(1000000000)}},
+    {"tts", {TB_ARROW_SIGNED, 4, TB_STORED_TIME_OF_DAY(1)}},
     {"ttm", {TB_ARROW_SIGNED, 4, TB_STORED_TIME_OF_DAY(1000)}},
     {"ttu", {TB_ARROW_SIGNED, 8, TB_STORED_TIME_OF_DAY(1000000)}},
     {"ttn", {TB_ARROW_SIGNED, 8, TB_STORED_TIME_OF_DAY(1000000000)}},
@@ -44,6 +45,7 @@ static const struct {
     {TB_ARROW_FORMAT_UUID, {TB_ARROW_FIXED_BYTES, 16, {{TB_BYTES}, TB_MEANS_UUID}}},
     {"+l", {TB_ARROW_LIST, 4, {{TB_ARRAY}}}},
     {"+L", {TB_ARROW_LIST, 8, {{TB_ARRAY}}}},
+    {"+w:", {TB_ARROW_FIXED_LIST, 0, {{TB_ARRAY}}}},
     {"+m", {TB_ARROW_MAP, 4, {{TB_MAP}}}},
     {"+s", {TB_ARROW_STRUCT, 0, {{TB_ROW}}}},
 };
@@ -69,7 +71,8 @@ tb_arrow_layout tb_arrow_layout_of(const char *format)
         if (strlen(layouts[i].format) != size || strncmp(layouts[i].format, format, size) != 0)
             continue;
         tb_arrow_layout layout = layouts[i].layout;
-        if (!layout.width && layout.form == TB_ARROW_FIXED_BYTES)
+        if (!layout.width &&
+            (layout.form == TB_ARROW_FIXED_BYTES || layout.form == TB_ARROW_FIXED_LIST))
             layout.width = strtol(format + size, NULL, 10);
         return layout.form == TB_ARROW_DECIMAL ? with_precision(layout, format + size) : layout;
     }

@@ -18,6 +18,7 @@ typedef enum tb_arrow_form {
     TB_ARROW_FIXED_BYTES,
     TB_ARROW_BYTES_VIEW,
     TB_ARROW_LIST,
+    TB_ARROW_FIXED_LIST, /* `width` is the number of items in each. */
     TB_ARROW_MAP,
     TB_ARROW_STRUCT,
 } tb_arrow_form;

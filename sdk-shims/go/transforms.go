@@ -251,6 +251,35 @@ func TryFilter[T any](s beam.Scope, options FilterOptions, input beam.PCollectio
 	return TryTransform[T](s, "beam:schematransform:tiebeam:filter:v1", options, Inputs{"input": input}, with...)
 }
 
+// FromArrowOptions configures [FromArrow].
+type FromArrowOptions struct {
+	// Required. The rows' fields, such as "id BIGINT, name STRING". A batch must have just these
+	// columns, in any order.
+	Schema string `tiebeam:"schema,required"`
+
+	// One more column, which becomes each row's timestamp. Without it, a row has the timestamp of its
+	// stream.
+	TimestampField string `tiebeam:"timestamp_field"`
+
+	// Drops a timestamp's digits past the microsecond. Otherwise they are an error. Default: false.
+	TruncateTimestamps bool `tiebeam:"truncate_timestamps"`
+
+	// Names a second output for bad records. Without it, a bad record fails the job.
+	ErrorHandling ErrorHandling `tiebeam:"error_handling"`
+}
+
+// FromArrow is the transform from_arrow, returning elements of type T.
+//
+// Gives the rows of Arrow IPC streams, which come as bytes or as rows of one BYTES field.
+func FromArrow[T any](s beam.Scope, options FromArrowOptions, input beam.PCollection, with ...CallOption) beam.PCollection {
+	return beam.Must(TryFromArrow[T](s, options, input, with...))
+}
+
+// TryFromArrow is [FromArrow], but returns an error instead of panicking.
+func TryFromArrow[T any](s beam.Scope, options FromArrowOptions, input beam.PCollection, with ...CallOption) (beam.PCollection, error) {
+	return TryTransform[T](s, "beam:schematransform:tiebeam:from_arrow:v1", options, Inputs{"input": input}, with...)
+}
+
 // GenerateSequenceOptions configures [GenerateSequence].
 type GenerateSequenceOptions struct {
 	// The first number. Default: 0.
@@ -1075,6 +1104,29 @@ func Select[T any](s beam.Scope, options SelectOptions, input beam.PCollection, 
 // TrySelect is [Select], but returns an error instead of panicking.
 func TrySelect[T any](s beam.Scope, options SelectOptions, input beam.PCollection, with ...CallOption) (beam.PCollection, error) {
 	return TryTransform[T](s, "beam:schematransform:tiebeam:select:v1", options, Inputs{"input": input}, with...)
+}
+
+// ToArrowOptions configures [ToArrow].
+type ToArrowOptions struct {
+	// The most rows in one batch. Default: 65536.
+	BatchSize *int64 `tiebeam:"batch_size"`
+
+	// Adds a last column of this name, with each row's timestamp. Without it, only rows that have the
+	// same timestamp share a batch.
+	TimestampField string `tiebeam:"timestamp_field"`
+}
+
+// ToArrow is the transform to_arrow, returning elements of type T.
+//
+// Gathers the rows of each window into Arrow record batches. Gives a row for each, whose field
+// `batch` holds it as an Arrow IPC stream.
+func ToArrow[T any](s beam.Scope, options ToArrowOptions, input beam.PCollection, with ...CallOption) beam.PCollection {
+	return beam.Must(TryToArrow[T](s, options, input, with...))
+}
+
+// TryToArrow is [ToArrow], but returns an error instead of panicking.
+func TryToArrow[T any](s beam.Scope, options ToArrowOptions, input beam.PCollection, with ...CallOption) (beam.PCollection, error) {
+	return TryTransform[T](s, "beam:schematransform:tiebeam:to_arrow:v1", options, Inputs{"input": input}, with...)
 }
 
 // UnionOptions configures [Union].

@@ -2,6 +2,10 @@
 
 #include "columns/to_rows.h"
 
+enum {
+    WIDE_DECIMAL_BYTES = 32
+};
+
 static const char *const formats[] = {
     [TB_BOOLEAN] = "b", [TB_TINYINT] = "c", [TB_SMALLINT] = "s", [TB_INT] = "i",
     [TB_BIGINT] = "l",  [TB_FLOAT] = "f",   [TB_DOUBLE] = "g",   [TB_DECIMAL] = "",
@@ -19,23 +23,30 @@ void tb_array_forget(tb_arrow_array *array)
     array->release = NULL;
 }
 
+typedef struct build_rules {
+    const char *holder;
+    bool widens_decimals;
+    tb_arena *arena;
+} build_rules;
+
 static tb_status init(tb_builder *builder, const char *name, const tb_type *type,
-                      const char *holder, tb_arena *arena, tb_error *err);
+                      const build_rules *rules, tb_error *err);
 
 /* A map has one child, a struct of a key and a value. */
-static tb_status init_entries(tb_builder *map, tb_arena *arena, tb_error *err)
+static tb_status init_entries(tb_builder *map, const build_rules *rules, tb_error *err)
 {
-    tb_type *entry = tb_arena_alloc(arena, sizeof *entry);
+    tb_type *entry = tb_arena_alloc(rules->arena, sizeof *entry);
     if (!entry)
         return tb_error_nomem(err);
     *entry = tb_nested_type(TB_KV, map->type->fields, 2);
-    TB_TRY(init(map->children, "key_value", entry, map->holder, arena, err));
+    TB_TRY(init(map->children, "key_value", entry, rules, err));
     map->children->children[0].schema.flags = 0;
     return TB_OK;
 }
 
-static tb_status init_children(tb_builder *builder, tb_arena *arena, tb_error *err)
+static tb_status init_children(tb_builder *builder, const build_rules *rules, tb_error *err)
 {
+    tb_arena *arena = rules->arena;
     const tb_type *type = builder->type;
     size_t count = type->kind == TB_MAP ? 1 : type->field_count;
     builder->children = tb_arena_array(arena, count, sizeof *builder->children);
@@ -51,21 +62,27 @@ static tb_status init_children(tb_builder *builder, tb_arena *arena, tb_error *e
                            : type->kind == TB_ARRAY ? "element"
                            : i                      ? "value"
                                                     : "key";
-        TB_TRY(type->kind == TB_MAP ? init_entries(builder, arena, err)
-                                    : init(&builder->children[i], name, &type->fields[i].type,
-                                           builder->holder, arena, err));
+        TB_TRY(type->kind == TB_MAP
+                   ? init_entries(builder, rules, err)
+                   : init(&builder->children[i], name, &type->fields[i].type, rules, err));
     }
     return TB_OK;
 }
 
 static tb_status init(tb_builder *builder, const char *name, const tb_type *type,
-                      const char *holder, tb_arena *arena, tb_error *err)
+                      const build_rules *rules, tb_error *err)
 {
+    const char *holder = rules->holder;
     tb_kind kind = type->kind == TB_KV ? TB_ROW : type->kind;
     *builder = (tb_builder){type, .holder = holder, .width = tb_array_width(kind)};
     builder->schema =
         (tb_arrow_schema){formats[kind], name, .flags = type->nullable ? ARROW_FLAG_NULLABLE : 0,
                           .release = release_schema};
+    if (kind == TB_DECIMAL && !type->precision && rules->widens_decimals) {
+        builder->width = WIDE_DECIMAL_BYTES;
+        builder->schema.format = "d:76,38,256";
+        return TB_OK;
+    }
     if (kind == TB_DECIMAL && !type->precision)
         return tb_error_set(err, TB_INVALID,
                             "%s needs a precision for the decimal '%s'; cast it to DECIMAL(p,s)",
@@ -74,13 +91,19 @@ static tb_status init(tb_builder *builder, const char *name, const tb_type *type
         snprintf(builder->format, sizeof builder->format, "d:%u,%u", type->precision, type->scale);
         builder->schema.format = builder->format;
     }
-    return tb_kind_is_nested(kind) ? init_children(builder, arena, err) : TB_OK;
+    return tb_kind_is_nested(kind) ? init_children(builder, rules, err) : TB_OK;
 }
 
 tb_status tb_builder_init(tb_builder *builder, const tb_field *field, const char *holder,
                           tb_arena *arena, tb_error *err)
 {
-    return init(builder, field->name, &field->type, holder, arena, err);
+    return init(builder, field->name, &field->type, &(build_rules){holder, false, arena}, err);
+}
+
+tb_status tb_builder_init_wide(tb_builder *builder, const tb_field *field, const char *holder,
+                               tb_arena *arena, tb_error *err)
+{
+    return init(builder, field->name, &field->type, &(build_rules){holder, true, arena}, err);
 }
 
 void tb_builder_deinit(tb_builder *builder)
@@ -100,17 +123,35 @@ static void add_bit(tb_buffer *bits, int64_t index, bool bit)
         bits->data[index / 8] = (char)(bits->data[index / 8] | bit << index % 8);
 }
 
+/* Two's complement multiplies as if it had no sign. */
+static void store_wide_decimal(const tb_decimal *decimal, char *room)
+{
+    uint32_t limbs[WIDE_DECIMAL_BYTES / sizeof(uint32_t)];
+    memset(limbs, decimal->high < 0 ? 0xff : 0, sizeof limbs);
+    memcpy(limbs, &(tb_int128){tb_decimal_unscaled(decimal)}, sizeof(tb_int128));
+    for (int32_t left = TB_MAX_DECIMAL_DIGITS - decimal->scale; left > 0; left -= 9) {
+        uint64_t carry = 0, factor = (uint64_t)tb_power_of_ten(left < 9 ? left : 9);
+        for (size_t i = 0; i < TB_COUNT(limbs); i++, carry >>= 32) {
+            carry += limbs[i] * factor;
+            limbs[i] = (uint32_t)carry;
+        }
+    }
+    memcpy(room, limbs, sizeof limbs);
+}
+
 /* Arrow is little-endian wherever Tiebeam runs, so a narrower integer is the first bytes of a wide
  * one. */
 static tb_status add_fixed(tb_builder *builder, tb_value value, tb_error *err)
 {
     tb_kind kind = builder->type->kind;
-    char *room = tb_buffer_reserve(&builder->data, sizeof(tb_int128));
+    char *room = tb_buffer_reserve(&builder->data, WIDE_DECIMAL_BYTES);
     if (!room)
         return tb_error_nomem(err);
     builder->data.size += builder->width;
     if (value.is_null)
-        memset(room, 0, sizeof(tb_int128));
+        memset(room, 0, WIDE_DECIMAL_BYTES);
+    else if (builder->width == WIDE_DECIMAL_BYTES)
+        store_wide_decimal(value.decimal, room);
     else if (kind == TB_DECIMAL)
         memcpy(room, &(tb_int128){tb_decimal_unscaled(value.decimal)}, sizeof(tb_int128));
     else if (kind == TB_FLOAT)

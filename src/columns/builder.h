@@ -28,6 +28,9 @@ typedef struct tb_builder {
  * it with tb_builder_deinit, even after a failure. */
 TB_MUST_CHECK tb_status tb_builder_init(tb_builder *builder, const tb_field *field,
                                         const char *holder, tb_arena *arena, tb_error *err);
+/* The same, but a DECIMAL with no precision becomes a decimal256(76, 38), which holds them all. */
+TB_MUST_CHECK tb_status tb_builder_init_wide(tb_builder *builder, const tb_field *field,
+                                             const char *holder, tb_arena *arena, tb_error *err);
 void tb_builder_deinit(tb_builder *builder);
 
 /* Values that lie `stride` apart, which may be 0. */

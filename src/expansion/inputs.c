@@ -68,7 +68,8 @@ static tb_status load_input(tb_build *build, const Beam__Components *components,
         tb_error cause = *err;
         return tb_error_set(err, status,
                             "%.1500s. Give its elements a schema of standard types: in Python, "
-                            "with_output_types of a NamedTuple, or beam.Row with typed values; in "
+                            "beam.Row with typed values, or with_output_types of a NamedTuple that "
+                            "was given to beam.coders.registry.register_row; in "
                             "Java, setRowSchema; in Go, a registered struct",
                             cause.message);
     }

@@ -35,7 +35,7 @@ POSITIONS = (
     "latest_ms BIGINT NOT NULL, watermark_ms BIGINT NOT NULL, done_offset BIGINT NOT NULL, "
     "done_ms BIGINT NOT NULL"
 )
-_HINTS = {"BIGINT": int, "STRING": str, "ARRAY<BIGINT>": list[typing.Optional[int]]}
+_HINTS = {"BIGINT": int, "STRING": str, "BYTES": bytes, "ARRAY<BIGINT>": list[typing.Optional[int]]}
 
 # A saved file holds these in place of a site's name and broker. Each is as long as what it stands
 # for, so that no size in the file changes.
@@ -165,6 +165,18 @@ def _copied_rows(site, _):
         return database.execute("SELECT * FROM copy").fetchall()
 
 
+def _ipc_stream(rows):
+    table, sink = pa.table([*map(list, zip(*rows, strict=True))], NAMES), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write(table)
+    return sink.getvalue().to_pybytes()
+
+
+def _batches_rows(_site, batches):
+    tables = (pa.ipc.open_stream(stream).read_all() for (stream,) in batches)
+    return [row for table in tables for row in _tuples(table.to_pylist())]
+
+
 def _first_fields(_site, rows):
     return [row[0] for row in rows]
 
@@ -215,6 +227,10 @@ SAMPLES = KAFKA_SAMPLES | {
         {"input": ("id BIGINT, sizes ARRAY<BIGINT>", [(1, [5, 7]), (2, [])])},
     ),
     "filter": Sample(["keep=qty > 1"], ROWS[:2], _ORDERS_IN),
+    "from_arrow": Sample(
+        [f"schema={ORDERS}"], ROWS, {"input": ("batch BYTES", [(_ipc_stream(ROWS),)])}
+    ),
+    "to_arrow": Sample([], ROWS, _ORDERS_IN, _batches_rows),
     "generate_sequence": Sample(["start=2", "end=5"], [(2,), (3,), (4,)]),
     "union": Sample(
         [],

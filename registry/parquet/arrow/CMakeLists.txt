@@ -22,7 +22,7 @@ if(NOT CURL_FOUND OR (NOT use_system AND NOT wheel))
 endif()
 
 add_library(arrow_adapter MODULE adapter.cc parquet_read.cc parquet_schema.cc parquet_write.cc
-            read_ahead.cc objects.cc http.c)
+            read_ahead.cc ipc.cc objects.cc http.c)
 set_target_properties(arrow_adapter PROPERTIES
   PREFIX "" OUTPUT_NAME adapter CXX_STANDARD 20 CXX_VISIBILITY_PRESET hidden
   # CMake pads a path that it will rewrite with an empty entry, which means the current folder.

@@ -22,6 +22,13 @@ typedef struct tb_arrow_statistics {
 
 typedef tb_status tb_arrow_append(void *target, tb_bytes data, tb_error *err);
 
+/* The target is a tb_buffer. */
+static inline tb_status tb_arrow_append_to_buffer(void *target, tb_bytes data, tb_error *err)
+{
+    tb_buffer_append((tb_buffer *)target, data.data, data.size);
+    return tb_buffer_check((tb_buffer *)target, err);
+}
+
 /* Formats beside Arrow's own in a Parquet file's schema. The first three are fixed-size binary. */
 #define TB_ARROW_FORMAT_INT96 "int96"
 #define TB_ARROW_FORMAT_INTERVAL "interval"
@@ -62,6 +69,21 @@ typedef struct tb_arrow_parquet_writer {
     tb_status (*finish)(void *writer, tb_error *err);
     void (*discard)(void *writer);
 } tb_arrow_parquet_writer;
+
+/* Arrow's IPC stream format. */
+typedef struct tb_arrow_ipc {
+    /* Writes a stream of one batch. Releases the schema and the batch. */
+    tb_status (*encode)(tb_arrow_schema *schema, tb_arrow_array *batch, tb_arrow_append *append,
+                        void *target, tb_error *err);
+    /* Copies a whole stream, and checks all of its offsets and text. */
+    tb_status (*open)(tb_bytes bytes, void **stream, tb_arrow_schema *schema, tb_error *err);
+    /* The batch's `release` is NULL after the last. */
+    tb_status (*next_batch)(void *stream, tb_arrow_array *batch, tb_error *err);
+    /* Writes a stream of one row of the latest batch. */
+    tb_status (*encode_row)(void *stream, int64_t row, tb_arrow_append *append, void *target,
+                            tb_error *err);
+    void (*close)(void *stream);
+} tb_arrow_ipc;
 
 /* The way to a server. What is NULL is libcurl's default. */
 typedef struct tb_http_route {
@@ -160,6 +182,7 @@ typedef struct tb_arrow {
     const tb_arrow_parquet_reader *parquet_reader;
     const tb_arrow_parquet_writer *parquet_writer;
     const tb_arrow_objects *objects;
+    const tb_arrow_ipc *ipc;
 } tb_arrow;
 
 #endif

@@ -12,6 +12,7 @@
 extern const tb_arrow_parquet_reader parquet_reader_calls;
 extern const tb_arrow_parquet_writer parquet_writer_calls;
 extern const tb_arrow_objects object_calls;
+extern const tb_arrow_ipc ipc_calls;
 
 // Arrow's default allocator takes huge pages for each thread, and the kernel must zero them all.
 inline arrow::MemoryPool *memory()

@@ -3,53 +3,16 @@
 #include <future>
 
 #include <arrow/c/bridge.h>
-#include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/compression.h>
 #include <parquet/arrow/writer.h>
 
-using arrow::Result;
+#include "parquet/arrow/output.hh"
+
 using arrow::Status;
 
 namespace
 {
-
-class Output : public arrow::io::OutputStream
-{
-  public:
-    Output(tb_arrow_append *function, void *argument) : append(function), target(argument)
-    {
-    }
-    bool closed() const override
-    {
-        return !append;
-    }
-    Result<int64_t> Tell() const override
-    {
-        return position;
-    }
-
-    Status Close() override
-    {
-        append = nullptr;
-        return Status::OK();
-    }
-
-    Status Write(const void *data, int64_t size) override
-    {
-        tb_error err;
-        position += size;
-        if (append && size &&
-            append(target, tb_bytes_of(data, static_cast<size_t>(size)), &err) != TB_OK)
-            return Status::IOError(err.message);
-        return Status::OK();
-    }
-
-  private:
-    tb_arrow_append *append;
-    void *target;
-    int64_t position = 0;
-};
 
 // A row group stays in memory until it ends, so encoding a batch never touches the output, and may
 // go on in the background.

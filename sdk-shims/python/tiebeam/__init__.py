@@ -6,7 +6,9 @@ with beam.Pipeline() as p:
 
 from tiebeam import patches as _patches  # noqa: F401
 from tiebeam import transforms
+from tiebeam.as_rows import AsRows
 from tiebeam.errors import TiebeamError
+from tiebeam.map_batches import MapBatches
 from tiebeam.precompiled import Precompiled
 from tiebeam.private import PrivateService
 from tiebeam.service import RemoteService, Service
@@ -14,6 +16,8 @@ from tiebeam.transform import Transform, set_default_service
 from tiebeam.transforms import *  # noqa: F403
 
 __all__ = [
+    "AsRows",
+    "MapBatches",
     "Precompiled",
     "PrivateService",
     "RemoteService",

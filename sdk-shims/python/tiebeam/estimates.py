@@ -14,6 +14,9 @@ from apache_beam.portability.api import schema_pb2
 from apache_beam.transforms import window
 from apache_beam.typehints.schemas import schema_from_element_type
 
+from tiebeam.as_rows import AsRows
+from tiebeam.producers import maker, producers
+
 _ANNOTATION = "tiebeam:estimate:"
 _FIELD_BYTES = 8
 # Generous guesses at what a Python function puts in a field.
@@ -67,36 +70,19 @@ def _after_map(before: Estimate, element_type: Any) -> Estimate:
     return Estimate(before.rows, before.rows * (_FIELD_BYTES * len(fields) + held) + copied)
 
 
-def _maker(transform: Any) -> str:
-    """Map, Filter and their like are functions, which each wrap the user's in a lambda."""
-    wrapper = getattr(getattr(transform, "fn", None), "_fn", None)
-    is_beams = getattr(wrapper, "__module__", None) == beam.Map.__module__
-    return str(getattr(wrapper, "__qualname__", "")).partition(".")[0] if is_beams else ""
-
-
 def _keeps_rows(transform: Any) -> bool:
     if type(transform) is beam.WindowInto:
         return type(transform.windowing.windowfn) in _ONE_WINDOW_EACH
-    return type(transform) in (beam.Flatten, beam.Reshuffle) or _maker(transform) == "Filter"
-
-
-def _producers(pcollection: Any) -> list[Any]:
-    """The step that makes it, and the composites that return it, outermost first."""
-    steps: list[Any] = []
-    step = pcollection.producer
-    while step and any(output is pcollection for output in step.outputs.values()):
-        steps.append(step)
-        step = step.parent
-    return steps[::-1]
+    return type(transform) in (beam.Flatten, beam.Reshuffle) or maker(transform) == "Filter"
 
 
 def _work_out(pcollection: Any) -> Estimate | None:
-    for step in _producers(pcollection):
+    for step in producers(pcollection):
         transform = step.transform
         if type(transform) is beam.Create:
             rows = len(transform.values)
             return Estimate(rows, max(rows * _FIELD_BYTES, sum(map(_held_bytes, transform.values))))
-        is_map = _maker(transform) in ("Map", "MapTuple")
+        is_map = maker(transform) in ("Map", "MapTuple") or isinstance(transform, AsRows)
         if is_map or _keeps_rows(transform):
             known = [found for source in step.inputs if (found := _estimate(source))]
             if len(known) < len(step.inputs):

@@ -12,6 +12,7 @@ from apache_beam.transforms.external import ExternalTransform
 
 from tiebeam.errors import TiebeamError
 from tiebeam.positions import Read, sources_of
+from tiebeam.rows.batch_fn import BatchFn
 
 _CLIENT_OPTIONS = ("bootstrap_servers", "consumer_config", "timeout_seconds", "max_outage_seconds")
 _WRITTEN_TAGS = ("written", *(f"written_{number}" for number in range(2, 9)))
@@ -128,6 +129,8 @@ class OffsetCommit:
             raise self._refusal(f"'{step.full_label}' keeps state that no window ends")
         if _sets_timestamps(dofn.process):
             raise self._refusal(f"'{step.full_label}' changes the rows' timestamps")
+        if isinstance(dofn, BatchFn) and dofn.may_set_timestamps:
+            raise self._refusal(f"`timestamp_field` lets '{step.full_label}' change timestamps")
 
     def _find_ends(self, steps: list[Any]) -> list[Any]:
         # A composite that only returns its input looks like a step.

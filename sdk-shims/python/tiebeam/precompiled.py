@@ -12,6 +12,7 @@ from tiebeam.assumptions import differences
 from tiebeam.errors import TiebeamError
 from tiebeam.paths import StrPath
 from tiebeam.payload import build_payload
+from tiebeam.python_inputs import as_rows
 from tiebeam.service import Service
 from tiebeam.transform import TakesLists, apply_external, choose_service, pipeline_of
 
@@ -128,4 +129,5 @@ class Precompiled(TakesLists):
         if not isinstance(workers, Environment):
             workers = choose_service(workers)
             workers.check_pipeline(pipeline_of(inputs))
+        inputs = as_rows(inputs, self.default_label())
         return apply_external(inputs, "embedded", b"", _SavedExpansion(self._path, workers))

@@ -16,10 +16,12 @@ from tiebeam.catalog import camel_case, find_entry
 from tiebeam.estimates import annotate_inputs, remember_outputs
 from tiebeam.offsets import OffsetCommit
 from tiebeam.optimize import optimize_when_run, will_optimize
+from tiebeam.patches.labels import SelfLabelled
 from tiebeam.patches.pipeline import withholding_options
 from tiebeam.payload import build_payload
 from tiebeam.positions import ask_for_positions, connect_writer, keep_positions
 from tiebeam.private import PrivateService
+from tiebeam.python_inputs import advising_rows, as_rows
 from tiebeam.runs import finish_before_run, watch_runs
 from tiebeam.service import RemoteService, Service
 
@@ -92,7 +94,7 @@ class _Expansion:
         return outputs
 
 
-class TakesLists(beam.PTransform):
+class TakesLists(SelfLabelled):
     """Takes a list of PCollections as a tuple of them. Beam would make it one's elements."""
 
     def _extract_input_pvalues(self, pvalueish: Any) -> Any:
@@ -134,12 +136,15 @@ class Transform(TakesLists):
             for key, value in self._options.items()
         }
         options = dict(self._options)
+        label = entry.name if entry else self._name
+        inputs = as_rows(inputs, label)
         is_builtin = entry is not None and entry.plugin == "tiebeam"
         if entry and is_builtin:
             inputs = connect_writer(entry, inputs, options)
             ask_for_positions(entry, options)
         payload = build_payload(self._name, entry, options, self._folder)
-        outputs = _Expansion(service, inputs).apply(entry.name if entry else self._name, payload)
+        with advising_rows(inputs):
+            outputs = _Expansion(service, inputs).apply(label, payload)
         if not (entry and is_builtin):
             return outputs
         outputs, read = keep_positions(entry, self._options, options, outputs)

@@ -20,6 +20,7 @@ __all__ = [
     "Distinct",
     "Explode",
     "Filter",
+    "FromArrow",
     "GenerateSequence",
     "Join",
     "ReadAvro",
@@ -32,6 +33,7 @@ __all__ = [
     "ReadSql",
     "ReadText",
     "Select",
+    "ToArrow",
     "Union",
     "WriteAvro",
     "WriteCsv",
@@ -312,6 +314,39 @@ class Filter(_Transform):
         super().__init__("beam:schematransform:tiebeam:filter:v1", expansion_service=expansion_service)
         self._options = {
             "keep": keep,
+            "error_handling": error_handling,
+        }
+
+
+class FromArrow(_Transform):
+    """Gives the rows of Arrow IPC streams, which come as bytes or as rows of one BYTES field.
+
+    Args:
+        schema: The rows' fields, such as "id BIGINT, name STRING". A batch must have just these
+            columns, in any order.
+        timestamp_field: One more column, which becomes each row's timestamp. Without it, a row has
+            the timestamp of its stream.
+        truncate_timestamps: Drops a timestamp's digits past the microsecond. Otherwise they are an
+            error. Default: false.
+        error_handling: Names a second output for bad records. Without it, a bad record fails the
+            job.
+        expansion_service: A `Service`, or the address of one.
+    """
+
+    def __init__(
+        self,
+        schema: str,
+        *,
+        timestamp_field: str | None = None,
+        truncate_timestamps: bool | None = None,
+        error_handling: abc.Mapping[str, str] | None = None,
+        expansion_service: _Service | str | None = None,
+    ) -> None:
+        super().__init__("beam:schematransform:tiebeam:from_arrow:v1", expansion_service=expansion_service)
+        self._options = {
+            "schema": schema,
+            "timestamp_field": timestamp_field,
+            "truncate_timestamps": truncate_timestamps,
             "error_handling": error_handling,
         }
 
@@ -1208,6 +1243,31 @@ class Select(_Transform):
         self._options = {
             "fields": fields,
             "error_handling": error_handling,
+        }
+
+
+class ToArrow(_Transform):
+    """Gathers the rows of each window into Arrow record batches. Gives a row for each, whose field
+    `batch` holds it as an Arrow IPC stream.
+
+    Args:
+        batch_size: The most rows in one batch. Default: 65536.
+        timestamp_field: Adds a last column of this name, with each row's timestamp. Without it,
+            only rows that have the same timestamp share a batch.
+        expansion_service: A `Service`, or the address of one.
+    """
+
+    def __init__(
+        self,
+        *,
+        batch_size: int | None = None,
+        timestamp_field: str | None = None,
+        expansion_service: _Service | str | None = None,
+    ) -> None:
+        super().__init__("beam:schematransform:tiebeam:to_arrow:v1", expansion_service=expansion_service)
+        self._options = {
+            "batch_size": batch_size,
+            "timestamp_field": timestamp_field,
         }
 
 

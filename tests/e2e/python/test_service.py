@@ -53,7 +53,9 @@ def test_a_missing_file_is_named(runner, transform, tmp_path):
 
 def test_pickled_input_is_refused_with_the_cure(runner, transform):
     untyped = runner.pipeline() | beam.Create([{"price": 1}, object()])
-    with pytest.raises(RuntimeError, match=r"(?s)pickled.*(beam\.Row|with_output_types)"):
+    with pytest.raises(
+        RuntimeError, match=r"(?s)pickled.*beam\.Row.*register_row|tiebeam\.AsRows\("
+    ):
         untyped | transform("filter", keep="price > 1")
 
 

@@ -33,10 +33,12 @@ def check_release(version: str) -> None:
 def _apply() -> None:
     check_release(beam.__version__)
     try:
-        from tiebeam.patches import coders, pipeline, runner
+        from tiebeam.patches import coders, labels, pipeline, rows, runner
 
         coders.apply()
+        labels.apply()
         pipeline.apply()
+        rows.apply()
         runner.apply()
     except (AttributeError, ImportError) as error:
         raise TiebeamError(

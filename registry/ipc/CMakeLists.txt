@@ -1,0 +1,1 @@
+tiebeam_library(ipc PUBLIC tb_parquet)

@@ -1,0 +1,73 @@
+"""Mends what Beam knows of Python's rows, and how it prints them."""
+
+import functools
+import sys
+from typing import Any
+
+import typing_extensions
+from apache_beam.typehints import decorators, native_type_compatibility, opcodes, row_type, schemas
+from apache_beam.typehints.trivial_inference import Const
+
+_DECLARED = "_tiebeam_typed_dict"
+
+
+def typed_dict_of(hint: Any) -> Any:
+    """The TypedDict that Beam made a `Dict[str, Any]` of, or None."""
+    declared = getattr(hint, _DECLARED, None)
+    return declared and declared.obj
+
+
+def _remember_typed_dicts() -> None:
+    convert = native_type_compatibility.convert_to_beam_type
+
+    @functools.wraps(convert)
+    def convert_and_remember(hint: Any) -> Any:
+        converted = convert(hint)
+        if typing_extensions.is_typeddict(hint):
+            # Beam pickles hints with their DoFn, and leaves out what this wraps.
+            setattr(converted, _DECLARED, schemas._Ephemeral(hint))
+        return converted
+
+    native_type_compatibility.convert_to_beam_type = convert_and_remember
+    decorators.convert_to_beam_type = convert_and_remember
+
+
+def _infer_nothing_of_unknown_methods() -> None:
+    """Beam gives a call with keywords, of what is no constant, the type of the call before it. So
+    `row._replace(n=len(s))` would be coded as an int.
+    """
+    # From Python 3.12, a method is an attribute whose instruction has its lowest bit set.
+    is_attribute = sys.version_info >= (3, 12)
+    name = "load_attr" if is_attribute else "load_method"
+    load = getattr(opcodes, name)
+
+    def load_as_constant(state: Any, argument: int) -> None:
+        load(state, argument)
+        if not isinstance(state.stack[-1], Const) and (argument & 1 or not is_attribute):
+            state.stack[-1] = Const(NotImplemented)
+
+    setattr(opcodes, name, load_as_constant)
+
+
+def _row_text(row: Any) -> str:
+    return f"Row({', '.join(f'{name}={value!r}' for name, value in row._asdict().items())})"
+
+
+def _print_rows_plainly() -> None:
+    """Beam knows its own classes by their names, so those must stay."""
+    make_class = schemas.SchemaTranslation.named_tuple_from_schema
+
+    @functools.wraps(make_class)
+    def named_tuple_from_schema(translation: Any, schema: Any) -> Any:
+        row_class = make_class(translation, schema)
+        if row_type._user_type_is_generated(row_class):
+            row_class.__repr__ = _row_text
+        return row_class
+
+    schemas.SchemaTranslation.named_tuple_from_schema = named_tuple_from_schema
+
+
+def apply() -> None:
+    _remember_typed_dicts()
+    _infer_nothing_of_unknown_methods()
+    _print_rows_plainly()

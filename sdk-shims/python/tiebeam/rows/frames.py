@@ -1,0 +1,140 @@
+"""Makes an Arrow table of whatever the function of `MapBatches` returns."""
+
+import sys
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tiebeam.rows.schema import INTEGER_BITS, Type, type_text
+
+_ARROW_NAMES = {
+    **{kind: f"int{bits}" for kind, bits in INTEGER_BITS.items()},
+    "BOOLEAN": "bool",
+    "FLOAT": "float32",
+    "DOUBLE": "float64",
+    "STRING": "string",
+    "BYTES": "binary",
+    "DATE": "date32",
+}
+
+
+def arrow_type(of: Type) -> Any:
+    items = [arrow_type(item) for item in of.items]
+    if of.kind == "STRUCT":
+        return pa.struct(zip(of.names, items, strict=True))
+    if of.kind in ("ARRAY", "MAP"):
+        return pa.list_(*items) if of.kind == "ARRAY" else pa.map_(*items)
+    if of.kind == "DECIMAL":
+        return pa.decimal128(*of.digits) if of.digits else pa.decimal256(76, 38)
+    return (
+        pa.timestamp("us", "UTC")
+        if of.kind == "TIMESTAMP"
+        else pa.type_for_alias(_ARROW_NAMES[of.kind])
+    )
+
+
+def _holds_map(of: Type) -> bool:
+    return of.kind == "MAP" or any(map(_holds_map, of.items))
+
+
+def _from_series(name: str, series: Any, wanted: Type | None) -> Any:
+    """Arrow infers all types but maps, and `from_arrow` then converts exactly or not at all."""
+    # In pandas NaN stands for null, where a null is possible.
+    keeps_nan = wanted and wanted.kind in ("FLOAT", "DOUBLE") and not wanted.nullable
+    is_map = wanted and series.dtype == object and _holds_map(wanted)
+    try:
+        return pa.array(
+            series, arrow_type(wanted) if wanted and is_map else None, from_pandas=not keeps_nan
+        )
+    except (pa.ArrowException, OverflowError, TypeError) as error:
+        raise ValueError(f"column '{name}' cannot be made an Arrow array: {error}") from None
+
+
+def _from_pandas(frame: Any, row: Type) -> Any:
+    wanted = dict(row.fields)
+    # Grouping leaves its keys in the index.
+    keys = [name for name in frame.index.names if name in wanted and name not in frame.columns]
+    columns = [(str(name), series) for name, series in frame.reset_index(keys).items()]
+    arrays = [_from_series(name, series, wanted.get(name)) for name, series in columns]
+    return pa.table(arrays, names=[name for name, _ in columns])
+
+
+def to_table(result: Any, row: Type) -> Any:
+    """Raises TypeError if it is no kind of table, and ValueError for what one holds."""
+    if isinstance(result, pa.RecordBatch):
+        return pa.Table.from_batches([result])
+    if isinstance(result, pa.Table):
+        return result
+    if result is None:
+        return pa.table({})
+    if (pandas := sys.modules.get("pandas")) and isinstance(result, pandas.DataFrame):
+        return _from_pandas(result, row)
+    is_column = isinstance(result, pa.ChunkedArray) or type(result).__name__ == "Series"
+    if hasattr(result, "__arrow_c_stream__") and not is_column:
+        return pa.table(result)
+    raise TypeError(
+        f"MapBatches: the function returned a {type(result).__name__}; it must return a pyarrow "
+        "RecordBatch or Table, a pandas or Polars DataFrame, or None"
+    )
+
+
+def _is_number(of: Any) -> bool:
+    return bool(pa.types.is_integer(of) or pa.types.is_floating(of) or pa.types.is_decimal(of))
+
+
+def _fits(values: Any, wanted: Type, truncates: bool) -> bool:
+    target = arrow_type(wanted)
+    if pa.types.is_timestamp(values.type) and wanted.kind == "TIMESTAMP":
+        target = pa.timestamp("us", values.type.tz)
+        if truncates and values.type.unit == "ns":
+            return True
+    elif not (_is_number(values.type) and _is_number(target)):
+        return True
+    if pa.types.is_decimal(target) and pa.types.is_integer(values.type):
+        values = values.cast(pa.decimal128(20))  # Arrow would judge by the type, not the values.
+    try:
+        cast = values.cast(target)
+    except pa.ArrowInvalid:
+        return False
+    if not pa.types.is_floating(values.type) or wanted.kind == "DOUBLE":
+        return True
+    # Arrow rounds these. It reads a decimal's digits more exactly than it converts one.
+    back = (cast.cast(pa.string()) if wanted.kind == "DECIMAL" else cast).cast(values.type)
+    return not pc.any(pc.and_(pc.not_equal(back, values), pc.equal(values, values))).as_py()
+
+
+def _check_column(name: str, values: Any, wanted: Type, truncates: bool) -> None:
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    if values.null_count and not wanted.nullable:
+        raise ValueError(f"column '{name}' holds a null, but is declared NOT NULL")
+    if not pa.types.is_nested(values.type):
+        if not _fits(values, wanted, truncates):
+            raise ValueError(
+                f"column '{name}' holds a value that does not fit {type_text(wanted)} exactly"
+            )
+    elif pa.types.is_struct(values.type):
+        for field, child in zip(values.type, values.flatten(), strict=True):
+            if item := dict(wanted.fields).get(field.name):
+                present = child.filter(values.is_valid()) if values.null_count else child
+                _check_column(f"{name}.{field.name}", present, item, truncates)
+    elif wanted.kind in ("ARRAY", "MAP") and hasattr(values, "flatten"):
+        if pa.types.is_map(values.type):
+            values = values.cast(pa.list_(values.type.field(0)))
+        items = values.flatten()
+        is_entries = wanted.kind == "MAP" and pa.types.is_struct(items.type)
+        for child, item in zip(
+            items.flatten() if is_entries else [items], wanted.items, strict=False
+        ):
+            _check_column(name, child, item, truncates)
+
+
+def check_values(table: Any, row: Type, truncates: bool) -> None:
+    """Raises ValueError for a value that `from_arrow` would refuse, so that it can be traced to the
+    row that it came from. Wrong columns are left for `from_arrow` to name.
+    """
+    wanted = dict(row.fields)
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        for chunk in column.chunks if name in wanted else ():
+            _check_column(name, chunk, wanted[name], truncates)

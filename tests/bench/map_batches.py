@@ -1,0 +1,98 @@
+"""A Python step that doubles a column, as `tiebeam.MapBatches` and as `beam.Map`.
+
+Each job reads Parquet, runs the step, and totals its result in Tiebeam. A rate leaves out the time
+of the same job on one row.
+"""
+
+import functools
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+import loopback.sitecustomize  # noqa: F401
+import support
+import tiebeam
+from bench.lib.report import Report, report_parser
+
+TARGET_RATIO = 20
+DEFAULT_ROWS = 20_000_000
+# So that each contender runs for some seconds.
+MAP_SHARE = 20
+
+
+def double_row(row):
+    # With these types Beam's own coder takes the row, which is Map's fastest way.
+    return beam.Row(id=int(row.id), value=int(row.value) * 2, name=str(row.name))
+
+
+def double_batch(batch):
+    return batch.set_column(1, "value", pc.multiply(batch["value"], 2))
+
+
+STEPS = {
+    "map_batches": lambda: tiebeam.MapBatches(double_batch),
+    "map": lambda: beam.Map(double_row),
+}
+
+
+def write_rows(folder, count):
+    ids = np.arange(count)
+    names = pa.array([f"name-{n}" for n in range(1000)]).take(ids % 1000)
+    path = folder / f"{count}.parquet"
+    pq.write_table(pa.table({"id": ids, "value": ids, "name": names}), path)
+    return path, count
+
+
+def seconds(step, path, count):
+    def build(pipeline):
+        totals = tiebeam.Aggregate(fields=["sum(value)", "max(id)", "count(name)"])
+        return pipeline | tiebeam.ReadParquet(path) | step() | totals
+
+    start = time.perf_counter()
+    rows = support.Runner().run(build).rows
+    if rows != [(count * (count - 1), count - 1, count)]:
+        sys.exit(f"The answer is wrong: {rows}")
+    return time.perf_counter() - start
+
+
+def million_rows_a_second(step, one_row, many_rows):
+    start_up = min(seconds(step, *one_row) for _ in range(2))
+    return many_rows[1] / max(seconds(step, *many_rows) - start_up, 1e-3) / 1e6
+
+
+def main():
+    parser = report_parser(__doc__, STEPS)
+    parser.add_argument("--rows", type=int, default=DEFAULT_ROWS, help="rows for MapBatches")
+    args = parser.parse_args()
+
+    counts = {"map_batches": args.rows, "map": max(args.rows // MAP_SHARE, 1)}
+    inputs = ", ".join(f"{counts[name]:,} rows for {name}" for name in args.only)
+    report = Report(args, inputs, is_full_size=args.rows >= DEFAULT_ROWS, packages=["pyarrow"])
+    with tempfile.TemporaryDirectory() as name:
+        one_row = write_rows(Path(name), 1)
+        trials = {
+            contender: functools.partial(
+                million_rows_a_second,
+                STEPS[contender],
+                one_row,
+                write_rows(Path(name), counts[contender]),
+            )
+            for contender in args.only
+        }
+        title = "Doubling a column"
+        rates = report.add(title, report.take_turns(title, trials), "million rows/s")
+    if len(rates) == len(STEPS):
+        ratio = rates["map_batches"] / rates["map"]
+        report.at_least("Times the rows a second of beam.Map", ratio, TARGET_RATIO)
+    report.finish()
+
+
+if __name__ == "__main__":
+    main()
