@@ -13,7 +13,10 @@ enum {
 typedef struct to_arrow_options {
     int64_t batch_size;
     const char *timestamp_field;
+    uint32_t compression;
 } to_arrow_options;
+
+static const char *const codecs[] = {"none", "lz4", "zstd", NULL};
 
 static const tb_option option_table[] = {
     {TB_OPTION_OF(to_arrow_options, batch_size, TB_OPT_INT), .flags = TB_OPT_POSITIVE,
@@ -21,6 +24,10 @@ static const tb_option option_table[] = {
     {TB_OPTION_OF(to_arrow_options, timestamp_field, TB_OPT_STRING),
      .doc = "Adds a last column of this name, with each row's timestamp. Without it, only rows "
             "that have the same timestamp share a batch."},
+    {TB_OPTION_OF(to_arrow_options, compression, TB_OPT_CHOICE), .choices = codecs,
+     .fallback = "none",
+     .doc = "How a batch's buffers are compressed. Runners carry fewer bytes faster, but some "
+            "Arrow libraries need a codec added."},
     {0},
 };
 
@@ -66,7 +73,8 @@ static tb_status encode(batcher *self, tb_open_batch *batch, tb_error *err)
         schema.n_children = ++array.n_children;
     }
     self->stream.size = 0;
-    return self->ipc->encode(&schema, &array, tb_arrow_append_to_buffer, &self->stream, err);
+    const char *codec = self->options->compression ? codecs[self->options->compression] : NULL;
+    return self->ipc->encode(&schema, &array, codec, tb_arrow_append_to_buffer, &self->stream, err);
 }
 
 /* The element has the earliest timestamp, so that it holds the watermark for all of its rows. */

@@ -1114,6 +1114,10 @@ type ToArrowOptions struct {
 	// Adds a last column of this name, with each row's timestamp. Without it, only rows that have the
 	// same timestamp share a batch.
 	TimestampField string `tiebeam:"timestamp_field"`
+
+	// How a batch's buffers are compressed. Runners carry fewer bytes faster, but some Arrow libraries
+	// need a codec added. One of: none, lz4, zstd. Default: none.
+	Compression string `tiebeam:"compression"`
 }
 
 // ToArrow is the transform to_arrow, returning elements of type T.

@@ -43,21 +43,23 @@ STEPS = {
 
 
 def write_rows(folder, count):
-    ids = np.arange(count)
-    names = pa.array([f"name-{n}" for n in range(1000)]).take(ids % 1000)
+    """Random values, since batches cross the runner compressed."""
+    random = np.random.default_rng(0)
+    values = random.integers(0, 1_000_000, count)
+    names = pa.array([f"name-{n}" for n in range(1000)]).take(random.integers(0, 1000, count))
     path = folder / f"{count}.parquet"
-    pq.write_table(pa.table({"id": ids, "value": ids, "name": names}), path)
-    return path, count
+    pq.write_table(pa.table({"id": np.arange(count), "value": values, "name": names}), path)
+    return path, count, int(values.sum())
 
 
-def seconds(step, path, count):
+def seconds(step, path, count, total):
     def build(pipeline):
         totals = tiebeam.Aggregate(fields=["sum(value)", "max(id)", "count(name)"])
         return pipeline | tiebeam.ReadParquet(path) | step() | totals
 
     start = time.perf_counter()
     rows = support.Runner().run(build).rows
-    if rows != [(count * (count - 1), count - 1, count)]:
+    if rows != [(2 * total, count - 1, count)]:
         sys.exit(f"The answer is wrong: {rows}")
     return time.perf_counter() - start
 

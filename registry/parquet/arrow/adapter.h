@@ -72,9 +72,9 @@ typedef struct tb_arrow_parquet_writer {
 
 /* Arrow's IPC stream format. */
 typedef struct tb_arrow_ipc {
-    /* Writes a stream of one batch. Releases the schema and the batch. */
-    tb_status (*encode)(tb_arrow_schema *schema, tb_arrow_array *batch, tb_arrow_append *append,
-                        void *target, tb_error *err);
+    /* Writes a stream of one batch. Releases the schema and the batch. `codec` may be NULL. */
+    tb_status (*encode)(tb_arrow_schema *schema, tb_arrow_array *batch, const char *codec,
+                        tb_arrow_append *append, void *target, tb_error *err);
     /* Copies a whole stream, and checks all of its offsets and text. */
     tb_status (*open)(tb_bytes bytes, void **stream, tb_arrow_schema *schema, tb_error *err);
     /* The batch's `release` is NULL after the last. */

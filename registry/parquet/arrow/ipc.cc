@@ -6,6 +6,7 @@
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/compression.h>
 
 #include "parquet/arrow/output.hh"
 
@@ -19,24 +20,30 @@ struct Stream {
     size_t given = 0;
 };
 
-Status write(const arrow::RecordBatch &batch, tb_arrow_append *append, void *target)
+Status write(const arrow::RecordBatch &batch, const char *codec, tb_arrow_append *append,
+             void *target)
 {
     Output output(append, target);
     auto options = arrow::ipc::IpcWriteOptions::Defaults();
     options.memory_pool = memory();
     options.max_recursion_depth = 2 * TB_MAX_TYPE_DEPTH + 1; // A map is two levels.
+    options.use_threads = false;
+    if (codec) {
+        ARROW_ASSIGN_OR_RAISE(auto compression, arrow::util::Codec::GetCompressionType(codec));
+        ARROW_ASSIGN_OR_RAISE(options.codec, arrow::util::Codec::Create(compression));
+    }
     ARROW_ASSIGN_OR_RAISE(auto writer,
                           arrow::ipc::MakeStreamWriter(&output, batch.schema(), options));
     ARROW_RETURN_NOT_OK(writer->WriteRecordBatch(batch));
     return writer->Close();
 }
 
-tb_status encode(ArrowSchema *schema, ArrowArray *batch, tb_arrow_append *append, void *target,
-                 tb_error *err)
+tb_status encode(ArrowSchema *schema, ArrowArray *batch, const char *codec, tb_arrow_append *append,
+                 void *target, tb_error *err)
 {
     return guarded(err, [&] {
         ARROW_ASSIGN_OR_RAISE(auto imported, arrow::ImportRecordBatch(batch, schema));
-        return write(*imported, append, target);
+        return write(*imported, codec, append, target);
     });
 }
 
@@ -85,7 +92,7 @@ tb_status encode_row(void *self, int64_t row, tb_arrow_append *append, void *tar
 {
     auto *stream = static_cast<Stream *>(self);
     return guarded(err, [&] {
-        return write(*stream->batches[stream->given - 1]->Slice(row, 1), append, target);
+        return write(*stream->batches[stream->given - 1]->Slice(row, 1), nullptr, append, target);
     });
 }
 

@@ -52,3 +52,16 @@ class PiecewiseStream:
         except Exception:
             self._on_failure()
             raise
+
+
+class FlushingStream:
+    """The same for the runner's own in-process worker, which reads only once all is sent."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self.close = stream.close
+
+    def write(self, buffer: bytes) -> None:
+        if self._stream.size() >= PIECE_BYTES:
+            self._stream.flush()
+        self._stream.write(buffer)

@@ -9,7 +9,7 @@ from tiebeam.as_rows import read_error_output, read_schema
 from tiebeam.errors import TiebeamError
 from tiebeam.patches.labels import SelfLabelled
 from tiebeam.python_inputs import as_rows, element_type
-from tiebeam.rows.batch_fn import TIMESTAMPS, BatchFn, Settings
+from tiebeam.rows.batch_fn import CODEC, TIMESTAMPS, BatchFn, Settings
 from tiebeam.rows.row_fn import bad_row_type
 from tiebeam.rows.schema import Type, schema_text, struct
 from tiebeam.service import Service
@@ -94,7 +94,10 @@ class MapBatches(SelfLabelled):
         rows = as_rows(elements, "MapBatches")
         times, tag = self._timestamp_field or TIMESTAMPS, self._error_output
         batches = rows | ToArrow(
-            batch_size=self._batch_size, timestamp_field=times, expansion_service=self._service
+            batch_size=self._batch_size,
+            compression=CODEC,
+            timestamp_field=times,
+            expansion_service=self._service,
         )
         given = element_type(rows)
         row = self._row or given

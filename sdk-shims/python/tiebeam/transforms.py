@@ -1254,6 +1254,8 @@ class ToArrow(_Transform):
         batch_size: The most rows in one batch. Default: 65536.
         timestamp_field: Adds a last column of this name, with each row's timestamp. Without it,
             only rows that have the same timestamp share a batch.
+        compression: How a batch's buffers are compressed. Runners carry fewer bytes faster, but
+            some Arrow libraries need a codec added. One of: none, lz4, zstd. Default: none.
         expansion_service: A `Service`, or the address of one.
     """
 
@@ -1262,12 +1264,14 @@ class ToArrow(_Transform):
         *,
         batch_size: int | None = None,
         timestamp_field: str | None = None,
+        compression: typing.Literal["none", "lz4", "zstd"] | None = None,
         expansion_service: _Service | str | None = None,
     ) -> None:
         super().__init__("beam:schematransform:tiebeam:to_arrow:v1", expansion_service=expansion_service)
         self._options = {
             "batch_size": batch_size,
             "timestamp_field": timestamp_field,
+            "compression": compression,
         }
 
 

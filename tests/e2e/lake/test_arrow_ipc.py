@@ -40,9 +40,16 @@ def test_columns_and_rows_give_the_same_batches(runner, tmp_path):
     def build(p):
         columns = p | tiebeam.ReadParquet(tmp_path / "a.parquet")
         forms = {"columns": columns, "rows": columns | tiebeam.Filter("id % 1 = 0")}
-        return {form: rows | tiebeam.ToArrow(batch_size=1999) for form, rows in forms.items()}
+        return {
+            f"{form} {codec}": rows | tiebeam.ToArrow(batch_size=1999, compression=codec)
+            for form, rows in forms.items()
+            for codec in ("none", "lz4", "zstd")
+        }
 
-    for batches in runner.run(build).rows.values():
+    found = runner.run(build).rows
+    sizes = [len(found[f"rows {codec}"][0][0]) for codec in ("none", "lz4", "zstd")]
+    assert sizes[0] > sizes[1] > sizes[2]
+    for batches in found.values():
         tables = [read(batch) for (batch,) in batches]
         assert sorted(map(len, tables)) == [1002, 1999, 1999]
         assert pa.concat_tables(tables).sort_by("id") == table

@@ -5,7 +5,7 @@ import threading
 
 from apache_beam.runners.worker.data_plane import SizeBasedBufferingClosableOutputStream
 
-from tiebeam.large_inputs import PIECE_BYTES, PiecewiseStream
+from tiebeam.large_inputs import PIECE_BYTES, FlushingStream, PiecewiseStream
 
 BUFFERS = [bytes([i]) * (PIECE_BYTES // 2) for i in range(5)]
 
@@ -34,3 +34,12 @@ def test_an_input_that_cannot_be_sent_fails_the_bundle_and_is_never_ended(monkey
 
     send(flush, lambda _piece: events.put("ended"), lambda: events.put("failed"))
     assert [events.get(timeout=60) for _ in range(2)] == ["failed", MemoryError]
+
+
+def test_the_runners_own_worker_gets_pieces_too():
+    messages = []
+    stream = FlushingStream(SizeBasedBufferingClosableOutputStream(*[messages.append] * 2))
+    for buffer in BUFFERS:
+        stream.write(buffer)
+    stream.close()
+    assert messages == [BUFFERS[0] + BUFFERS[1], BUFFERS[2] + BUFFERS[3], BUFFERS[4]]

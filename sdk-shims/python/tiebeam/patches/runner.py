@@ -4,13 +4,13 @@ import functools
 import threading
 from typing import Any
 
-from apache_beam.portability import common_urns
+from apache_beam.portability import common_urns, python_urns
 from apache_beam.portability.api import beam_runner_api_pb2
 from apache_beam.runners.portability.fn_api_runner import execution, fn_runner, worker_handlers
 from apache_beam.runners.worker import data_plane
 from apache_beam.utils.timestamp import MAX_TIMESTAMP, MIN_TIMESTAMP
 
-from tiebeam.large_inputs import PIECE_BYTES, PiecewiseStream, drained_if_abandoned
+from tiebeam.large_inputs import PIECE_BYTES, FlushingStream, PiecewiseStream, drained_if_abandoned
 from tiebeam.lost_workers import Watch
 
 # Without this, a Tiebeam worker guards against what `apply` mends.
@@ -33,15 +33,24 @@ class _WorkerHandler(worker_handlers.ExternalWorkerHandler):
         super().close()
 
 
+class _EmbeddedWorkerHandler(worker_handlers.EmbeddedWorkerHandler):
+    def start_worker(self) -> None:
+        open_stream = self.data_conn.output_stream
+        self.data_conn.output_stream = lambda *ids: FlushingStream(open_stream(*ids))
+        super().start_worker()
+
+
 @functools.cache
 def handle_workers() -> None:
-    """Applies to each worker that the runner gets from a pool from now on."""
+    """Applies to each worker that the runner starts, or gets from a pool, from now on."""
     # Beam would join waiting pieces into 10 MiB, which no longer stay in the processor's cache.
     data_plane._DEFAULT_SIZE_FLUSH_THRESHOLD = PIECE_BYTES
     register = worker_handlers.WorkerHandler.register_environment(
         common_urns.environments.EXTERNAL.urn, beam_runner_api_pb2.ExternalPayload
     )
     register(_WorkerHandler)
+    register = worker_handlers.WorkerHandler.register_environment(python_urns.EMBEDDED_PYTHON, None)
+    register(_EmbeddedWorkerHandler)
 
 
 def _stop_timed_flush() -> None:

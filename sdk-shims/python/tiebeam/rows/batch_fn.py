@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, Final
 
 import apache_beam as beam
 import numpy as np
@@ -15,6 +15,8 @@ from tiebeam.rows.schema import Type
 
 # No field of a Python row begins with an underscore.
 TIMESTAMPS = "_timestamp"
+# The runner copies and holds each byte several times, which costs more than this does.
+CODEC: Final = "lz4"
 _ELEMENT_BYTES = 8 << 20
 
 
@@ -50,23 +52,29 @@ def _split_by_time(batch: Any) -> Iterator[Any]:
         yield batch.slice(start, end - start)
 
 
+def _streams(tables: list[Any], size_bytes: int) -> Iterator[bytes]:
+    whole = pa.concat_tables(tables)
+    options = pa.ipc.IpcWriteOptions(compression=CODEC, use_threads=False)
+    step = max(len(whole) * 2 * _ELEMENT_BYTES // max(size_bytes, 1), 1)
+    for start in range(0, len(whole), step):
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, whole.schema, options=options) as writer:
+            writer.write_table(whole.slice(start, step).combine_chunks())
+        yield sink.getvalue().to_pybytes()
+
+
 def _encode(tables: Iterable[Any]) -> Iterator[bytes]:
     """IPC streams of a few megabytes each, whatever the number and size of the tables."""
-    for schema, alike in itertools.groupby(tables, lambda table: table.schema):
-        waiting, size = [], 0
-        for table in itertools.chain(alike, [None]):
-            if table is not None:
-                waiting.append(table)
-                size += table.nbytes
-            if waiting and (table is None or size >= _ELEMENT_BYTES):
-                whole = pa.concat_tables(waiting)
-                step = max(len(whole) * 2 * _ELEMENT_BYTES // max(size, 1), 1)
-                for start in range(0, len(whole), step):
-                    sink = pa.BufferOutputStream()
-                    with pa.ipc.new_stream(sink, schema) as writer:
-                        writer.write_table(whole.slice(start, step).combine_chunks())
-                    yield sink.getvalue().to_pybytes()
-                waiting, size = [], 0
+    waiting: list[Any] = []
+    size_bytes = 0
+    for table in tables:
+        if waiting and (size_bytes >= _ELEMENT_BYTES or table.schema != waiting[0].schema):
+            yield from _streams(waiting, size_bytes)
+            waiting, size_bytes = [], 0
+        waiting.append(table)
+        size_bytes += table.nbytes
+    if waiting:
+        yield from _streams(waiting, size_bytes)
 
 
 class BatchFn(beam.DoFn):

@@ -36,4 +36,12 @@ public final class ToArrow extends TiebeamTransform<PCollection<?>, ToArrow> {
   public ToArrow withTimestampField(String timestampField) {
     return withOption("timestamp_field", timestampField);
   }
+
+  /**
+   * How a batch's buffers are compressed. Runners carry fewer bytes faster, but some Arrow
+   * libraries need a codec added. One of: none, lz4, zstd. Default: none.
+   */
+  public ToArrow withCompression(String compression) {
+    return withOption("compression", compression);
+  }
 }
