@@ -2,14 +2,14 @@
 
 import contextlib
 import dataclasses
-import io
+import os
 import re
+import signal
 import subprocess
+import sys
+from pathlib import Path
 
-import apache_beam as beam
-
-import tiebeam
-from support.machine import ROOT
+from support.machine import ROOT, python_path
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCED = re.compile(
@@ -17,6 +17,11 @@ FENCED = re.compile(
     r" *(?P<fence>```+|~~~+)(?P<language>.*)\n(?P<code>(?s:.*?))^ *(?P=fence)$",
     re.MULTILINE,
 )
+
+
+def reader_environment():
+    """Python can import only what is installed, and what keeps Beam's servers on loopback."""
+    return os.environ | {"PYTHONPATH": python_path()}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,13 +44,23 @@ class Block:
         assert old in self.code, f"{self} no longer has {old}"
         return dataclasses.replace(self, code=self.code.replace(old, str(new)))
 
-    def execute(self, **names):
-        """Runs Python in this process, with `beam`, `tiebeam` and `names`. Returns all names."""
-        return self._execute(names | {"beam": beam, "tiebeam": tiebeam})
+    def _python_command(self):
+        assert self.language == "python", f"{self} is in a language that cannot be run"
+        Path("example.py").write_text(self.code)
+        return [sys.executable, "example.py"]
 
-    def _execute(self, names):
-        exec(compile("\n" * self.line + self.code, ROOT / self.page, "exec"), names)
-        return names
+    @contextlib.contextmanager
+    def running(self, *arguments):
+        """For a Python program that has no end. It is interrupted, as by its reader."""
+        command = [*self._python_command(), *arguments]
+        with subprocess.Popen(command, env=reader_environment()) as program:
+            try:
+                yield program
+            finally:
+                program.send_signal(signal.SIGINT)
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    program.wait(10)
+                program.kill()
 
     def run(self):
         """Runs it in the current folder, and checks any output shown. Returns what it printed."""
@@ -55,15 +70,13 @@ class Block:
             return "".join(self._run_shell(command, shown) for command, shown in steps)
         if self.language == "sh":
             return self._run_shell(self.code, self.output)
-        assert self.language == "python", f"{self} is in a language that cannot be run"
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
-            self._execute({"__name__": "__main__"})
-        return self._compare(printed.getvalue(), self.output)
+        return self._run(self._python_command(), self.output)
 
     def _run_shell(self, script, shown):
-        done = subprocess.run(
-            ["bash", "-e", "-o", "pipefail", "-c", script], capture_output=True, text=True
-        )
+        return self._run(["bash", "-e", "-o", "pipefail", "-c", script], shown)
+
+    def _run(self, command, shown):
+        done = subprocess.run(command, env=reader_environment(), capture_output=True, text=True)
         if done.returncode and shown and shown.startswith("tiebeam: "):  # The page shows an error.
             return self._compare(done.stderr, shown)
         assert done.returncode == 0, f"{self} failed:\n{done.stdout}{done.stderr[-6000:]}"
@@ -80,7 +93,7 @@ def parse(page, text):
     """A page's blocks. One that is marked `output` becomes a part of the one before it."""
     found = []
     for match in FENCED.finditer(text):
-        if match["check"] == "output" and found and found[-1].check == "run":
+        if match["check"] == "output" and found and found[-1].check in ("run", "test"):
             found[-1] = dataclasses.replace(found[-1], output=match["code"])
         else:
             line = text.count("\n", 0, match.start("code"))

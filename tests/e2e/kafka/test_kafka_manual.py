@@ -2,9 +2,14 @@
 
 import json
 
-from e2e.kafka.helpers import STREAMING, now_ms, preview, wait_until
+from e2e.kafka.helpers import now_ms, wait_until
 from e2e.lake.delta_helpers import their_rows
 from runners.kafka import PASSWORD, USER
+
+
+def flags_for(prism):
+    portable = ["--runner=PortableRunner", f"--job_endpoint={prism.endpoint}"]
+    return [*portable, "--environment_type=LOOPBACK", "--streaming"]
 
 
 def test_copying_orders_to_another_topic(shown, witness, prism):
@@ -14,13 +19,8 @@ def test_copying_orders_to_another_topic(shown, witness, prism):
     witness.topic(name="by-shop")
     assert json.dumps(order) in look.run()
 
-    pipeline = prism.pipeline(**STREAMING)
-    copy.execute(p=pipeline)
-    job = pipeline.run()
-    try:
+    with copy.running(*flags_for(prism)):
         record, *_ = wait_until(lambda: witness.records("by-shop"))
-    finally:
-        job.cancel()
     assert (record.key(), json.loads(record.value())) == (b"north", order)
 
 
@@ -28,8 +28,8 @@ def test_logging_in(shown, broker, witness, monkeypatch):
     (example,) = shown
     example = example.replace("/etc/kafka/ca.pem", broker.certificate).replace("reports", USER)
     monkeypatch.setenv("KAFKA_PASSWORD", PASSWORD)
-    options = {"format": "string", "consumer_config": example.execute()["consumer_config"]}
-    assert preview(broker.secure_address, topics=witness.topic(["a"]), **options) == [(None, "a")]
+    example = example.replace("kafka:9093", broker.secure_address)
+    assert example.replace("orders", witness.topic(["a"])).run() == "a\n"
 
 
 def test_counting_clicks_by_the_minute(shown, witness, prism):
@@ -37,11 +37,6 @@ def test_counting_clicks_by_the_minute(shown, witness, prism):
     old = {"value": "x", "timestamp": now_ms() - 600_000}
     witness.topic([old, old], name="clicks")
 
-    pipeline = prism.pipeline(**STREAMING)
-    example.execute(p=pipeline)
-    job = pipeline.run()
-    try:
+    with example.running(*flags_for(prism)):
         wait_until(lambda: witness.committed("clicks-by-minute", "clicks") == [2])
-    finally:
-        job.cancel()
     assert their_rows("clicks_by_minute") == [(2,)]

@@ -15,6 +15,8 @@ def test_every_kind_of_fence_is_found():
     ("text", "complaint"),
     [
         ("```sh\nfalse\ntrue\n```", "failed"),
+        ("```python\nbeam.Row()\n```", "name 'beam' is not defined"),
+        ("```python\nimport support\n```", "No module named 'support'"),
         ("```console\n$ echo a\na\n$ echo b\nc\n```", "but prints:\nb"),
         ("```console\n$ echo a\n```", "but prints:\na"),
         ("```console\n$ echo a; false\na\n```", "failed"),

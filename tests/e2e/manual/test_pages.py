@@ -48,6 +48,9 @@ def unindented(text):
 @pytest.mark.parametrize("block", manual.marked("from"), ids=str)
 def test_an_excerpt_is_in_its_file(block):
     assert unindented(block.code) in unindented((support.ROOT / block.subject).read_text())
+    if block.language == "python":  # It must run by itself.
+        _, _, program = (support.ROOT / block.subject).read_text().split('"""', 2)
+        assert block.code.strip() == program.strip()
 
 
 def prose(page):

@@ -1,6 +1,5 @@
 """The manual's ways to start a service, moved to free loopback ports."""
 
-import contextlib
 import json
 import shlex
 from pathlib import Path
@@ -33,15 +32,13 @@ def test_serving_a_plugin(shown):
         assert "words" in [e.name for e in tiebeam.RemoteService(server.address).transforms()]
 
 
-def test_a_pool_beside_the_worker(shown, runner, monkeypatch):
+def test_a_pool_beside_the_worker(shown, monkeypatch):
     address = f"127.0.0.1:{free_port()}"
     pool, program = (block.replace("127.0.0.1:8198", address) for block in shown)
     Path("token").write_text("a secret\n")
     monkeypatch.setenv("TIEBEAM_LOG_LEVEL", "debug")
-    with serve(pool) as server, contextlib.ExitStack() as stack:
-        stack.callback(tiebeam.set_default_service, None)
-        stack.enter_context(program.execute()["service"])
-        assert runner.run(lambda p: p | tiebeam.GenerateSequence(start=7, end=8)).rows == [(7,)]
+    with serve(pool) as server:
+        assert program.run() == "Row(value=7)\n"
         assert " runs: " in server.log()
 
 

@@ -1,10 +1,9 @@
 """The example of docs/sql.md."""
 
-import support
 from runners.databases import PASSWORD
 
 
-def test_totalling_orders(shown, runner, postgres, monkeypatch):
+def test_totalling_orders(shown, postgres, monkeypatch):
     (example,) = shown
     postgres.execute("CREATE TABLE orders (id int PRIMARY KEY, customer text, amount int)")
     postgres.execute("INSERT INTO orders VALUES (1, 'ann', 5), (2, 'bo', 6), (3, 'ann', 7)")
@@ -12,7 +11,6 @@ def test_totalling_orders(shown, runner, postgres, monkeypatch):
     postgres.execute("INSERT INTO totals VALUES ('ann', 1)")
     url = postgres.url.replace(f":{PASSWORD}", "")
 
-    with support.serve(env={"DB_PASSWORD": PASSWORD}) as service, runner.pipeline() as p:
-        monkeypatch.setenv("TIEBEAM_ADDRESS", service.address)
-        example.replace("postgresql://reports@db.internal/shop", url).execute(p=p)
+    monkeypatch.setenv("DB_PASSWORD", PASSWORD)
+    example.replace("postgresql://reports@db.internal/shop", url).run()
     assert sorted(postgres.execute("SELECT * FROM totals")) == [("ann", 12), ("bo", 6)]
