@@ -94,6 +94,10 @@ class JobContract:
         (sdk.folder / "b.txt").write_text("b\nboth\n")
         assert sdk.rows("scenarios", "crossed", "-", on=endpoints("prism")) == ["a", "b"]
 
+    def test_a_step_of_the_sdk_edits_arrow_batches(self, sdk, endpoints):
+        (sdk.folder / "in.txt").write_text("pad\npen\n")
+        assert sdk.rows("scenarios", "batches", "in.txt", on=endpoints("prism")) == ["ink", "pad"]
+
     def test_stock_beam_needs_no_shim(self, sdk, endpoints, service):
         """A negative INT makes the trip too: Go writes it in ten bytes, and Java in five."""
         assert sdk.rows("stock", service.address, on=endpoints("prism")) == ["-2 -2"]

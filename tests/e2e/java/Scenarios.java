@@ -5,12 +5,15 @@ import io.tiebeam.Precompiled;
 import io.tiebeam.TiebeamException;
 import io.tiebeam.Transform;
 import io.tiebeam.transforms.CommitKafkaOffsets;
+import io.tiebeam.transforms.FromArrow;
 import io.tiebeam.transforms.Join;
 import io.tiebeam.transforms.ReadCsv;
 import io.tiebeam.transforms.ReadKafka;
 import io.tiebeam.transforms.ReadText;
+import io.tiebeam.transforms.ToArrow;
 import io.tiebeam.transforms.WriteCsv;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -18,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.schemas.Schema;
+import org.apache.beam.sdk.transforms.MapElements;
 import org.apache.beam.sdk.transforms.windowing.FixedWindows;
 import org.apache.beam.sdk.transforms.windowing.SlidingWindows;
 import org.apache.beam.sdk.transforms.windowing.Window;
@@ -25,6 +29,7 @@ import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.PCollectionRowTuple;
 import org.apache.beam.sdk.values.PCollectionTuple;
 import org.apache.beam.sdk.values.Row;
+import org.apache.beam.sdk.values.TypeDescriptor;
 import org.joda.time.Duration;
 
 /**
@@ -63,6 +68,7 @@ final class Scenarios {
       case "types" -> Types.build(pipeline, argument);
       case "bad_rows" -> badRows(pipeline, argument);
       case "offsets" -> offsets(pipeline, argument);
+      case "batches" -> batches(pipeline, argument);
       case "crossed" -> crossed(pipeline);
       case "ignored_output" -> pipeline.apply(readNumbers(argument));
       default -> throw new IllegalArgumentException(scenario);
@@ -72,6 +78,22 @@ final class Scenarios {
   private static void strings(Pipeline pipeline, String name) {
     PCollectionTuple outputs = pipeline.apply(Transform.named(name).withAllOutputs());
     Jobs.print(outputs.<String>get("output"), text -> text);
+  }
+
+  /** Needs no Arrow library, since the text keeps its length. */
+  private static byte[] penToInk(Row row) {
+    String stream = new String(row.getBytes("batch"), StandardCharsets.ISO_8859_1);
+    return stream.replace("pen", "ink").getBytes(StandardCharsets.ISO_8859_1);
+  }
+
+  private static void batches(Pipeline pipeline, String path) {
+    PCollection<Row> rows =
+        pipeline
+            .apply(ReadText.of(path))
+            .apply(ToArrow.create())
+            .apply(MapElements.into(TypeDescriptor.of(byte[].class)).via(Scenarios::penToInk))
+            .apply(FromArrow.of("line STRING NOT NULL"));
+    Jobs.print(rows, row -> row.getString(0));
   }
 
   /** Prints the lines that only one of two files has. */

@@ -23,6 +23,7 @@ import (
 )
 
 var scenarios = map[string]func(s beam.Scope, argument string){
+	"batches":      batches,
 	"steps":        steps,
 	"lines":        lines,
 	"strings":      strings,
