@@ -120,6 +120,7 @@ tb_status tb_ipc_match(const tb_column_planner *planner, const tb_arrow_schema *
     tb_stored *stored = &out->layout.stored;
     tb_kind kind = out->type->kind;
     stored->is_cut_to_micros = planner->wish.times.truncate_timestamps;
+    stored->is_rounded_to_float = true;
     if (kind == TB_MAP && is_list_of_pairs(out, schema, array)) {
         out->layout.form = TB_ARROW_MAP;
         stored->type.kind = TB_MAP;

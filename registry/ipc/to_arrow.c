@@ -99,7 +99,7 @@ static tb_status send_all(batcher *self, tb_error *err)
     return TB_OK;
 }
 
-/* Rows in either form: `values` is NULL for columns. */
+/* Rows in either form: `values` holds them if `columns` has no array. */
 typedef struct incoming {
     const tb_value *values;
     tb_columns columns;
@@ -133,7 +133,7 @@ static tb_status add(batcher *self, tb_open_batch *batch, const incoming *rows, 
         batch->earliest_ms = timestamp_at(rows, start);
     if (self->options->timestamp_field)
         TB_TRY(add_times(batch, rows, start, count, err));
-    if (rows->values)
+    if (!rows->columns.array)
         return tb_builder_add_rows(&batch->rows, rows->values + start, count, err);
     tb_arrow_array slice = tb_array_slice(rows->columns.array, start, count);
     return tb_builder_add_batch(&batch->rows, &slice, err);

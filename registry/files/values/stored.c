@@ -235,6 +235,10 @@ tb_status tb_convert_real(const tb_conversion *job, double number, tb_value *out
     *out = tb_real(number);
     if (kind == TB_DOUBLE || kind == own)
         return TB_OK;
+    if (kind == TB_FLOAT && job->from->is_rounded_to_float && isfinite((float)number)) {
+        *out = tb_real((float)number);
+        return TB_OK;
+    }
     if (kind == TB_FLOAT)
         return isnan(number) || (float)number == number ? TB_OK : misfit(job, own, *out);
     if (tb_kind_is_integer(kind)) {

@@ -23,8 +23,9 @@ typedef struct tb_stored {
     int64_t ticks_per_unit; /* Of a second, or of a day for a date; 0 when it is no time. */
     int32_t scale;          /* Of a decimal. */
     tb_calendar calendar;
-    bool is_cut_to_micros;  /* Because the user or a table says so. */
-    bool is_among_instants; /* A date is then text as other files' timestamps are. */
+    bool is_cut_to_micros;    /* Because the user or a table says so. */
+    bool is_among_instants;   /* A date is then text as other files' timestamps are. */
+    bool is_rounded_to_float; /* A double need then only be within a FLOAT's range. */
 } tb_stored;
 
 // clang-format off

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import apache_beam as beam
+import pyarrow as pa
 from apache_beam.typehints.schemas import named_tuple_from_schema
 
 from tiebeam.errors import TiebeamError
 from tiebeam.patches.labels import SelfLabelled
+from tiebeam.rows.frames import from_arrow_field
 from tiebeam.rows.hints import from_hint
 from tiebeam.rows.parse import parse_schema
 from tiebeam.rows.row_fn import ConvertFn, bad_row_type
@@ -26,17 +28,19 @@ def _check_names(of: Type) -> None:
         _check_names(item)
 
 
-def read_schema(schema: str | type | Type, owner: str) -> Type:
+def read_schema(schema: str | type | pa.Schema | Type, owner: str) -> Type:
     """The row type that a `schema` argument of the transform `owner` stands for."""
     try:
         if isinstance(schema, str):
             row = parse_schema(schema)
+        elif isinstance(schema, pa.Schema):
+            row = from_arrow_field(pa.field("", pa.struct(schema)))
         else:
             row = schema if isinstance(schema, Type) else from_hint(schema)
         if row.kind != "STRUCT":
             raise TiebeamError(
                 'the schema must be text such as "id BIGINT, name STRING", or a NamedTuple, '
-                f"dataclass or TypedDict, not {schema!r}"
+                f"dataclass, TypedDict or pyarrow.Schema, not {schema!r}"
             )
         if not row.is_complete:
             raise TiebeamError(f"the schema lacks each type shown as TYPE: {schema_text(row, '')}")
@@ -66,7 +70,8 @@ class AsRows(SelfLabelled):
     """Makes a row of each dict, tuple or object, and checks every value against its field's type.
 
     Args:
-        schema: Such as "id BIGINT NOT NULL, name STRING", or a NamedTuple, dataclass or TypedDict.
+        schema: Such as "id BIGINT NOT NULL, name STRING". Or a NamedTuple, dataclass, TypedDict or
+            `pyarrow.Schema`.
         error_handling: With `{"output": "bad"}` the result is a dict, whose `bad` has the elements
             that do not fit. Without it, one fails the job.
     """
@@ -74,7 +79,10 @@ class AsRows(SelfLabelled):
     _advice: str | None = None
 
     def __init__(
-        self, schema: str | type | Type, *, error_handling: Mapping[str, str] | None = None
+        self,
+        schema: str | type | pa.Schema | Type,
+        *,
+        error_handling: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__()
         self._row = read_schema(schema, "AsRows")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import apache_beam as beam
+import pyarrow as pa
 
 from tiebeam.as_rows import read_error_output, read_schema
 from tiebeam.errors import TiebeamError
@@ -45,7 +46,7 @@ class MapBatches(SelfLabelled):
         fn: Callable[..., Any],
         /,
         *args: Any,
-        schema: str | type | None = None,
+        schema: str | type | pa.Schema | None = None,
         setup: Callable[[], Any] | None = None,
         batch_size: int | None = None,
         row_for_row: bool = False,

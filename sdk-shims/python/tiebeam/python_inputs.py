@@ -16,7 +16,7 @@ from tiebeam.producers import maker, producers
 from tiebeam.rows.hints import fill, from_hint, from_value, unite_all
 from tiebeam.rows.inference import Known, return_type
 from tiebeam.rows.operations import item_of
-from tiebeam.rows.schema import UNKNOWN, Type, from_beam, schema_text, struct
+from tiebeam.rows.schema import UNKNOWN, Type, from_beam, holding, schema_text, struct
 
 _PLAIN_CODERS = (
     coders.BytesCoder,
@@ -82,6 +82,14 @@ def _from_par_do(step: Any, tag: str | None) -> Type:
     return result if made_by in ("Map", "MapTuple") else item_of(result)
 
 
+def _from_grouping(step: Any) -> Type:
+    key, value = element_type(step.inputs[0]).items
+    group = holding("ARRAY", value)
+    if isinstance(step.transform, beam.CombinePerKey):
+        group = return_type(getattr(step.transform.fn, "_fn", None), [group], {})
+    return holding("TUPLE", key, group)
+
+
 def _steps(pcollection: Any) -> list[Any]:
     return producers(pcollection) or [pcollection.producer]
 
@@ -104,6 +112,8 @@ def _from_producer(pcollection: Any) -> Type:
         if isinstance(transform, beam.Select) and not transform._exception_handling_args:
             row = element_type(step.inputs[0])
             return struct((name, return_type(fn, [row], {})) for name, fn in transform._fields)
+        if isinstance(transform, beam.GroupByKey | beam.CombinePerKey):
+            return _from_grouping(step)
         if isinstance(transform, beam.ParDo):
             return _from_par_do(step, pcollection.tag)
     return UNKNOWN

@@ -7,6 +7,7 @@ import typing
 from decimal import Decimal
 
 import apache_beam as beam
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -117,6 +118,22 @@ def test_decimals_with_no_precision_survive(runner):
         return rows | tiebeam.MapBatches(lambda batch: batch)
 
     assert runner.run(build).rows == [(amounts,)]
+
+
+def test_pythons_decimals_can_be_computed_with(runner):
+    def build(p):
+        rows = p | beam.Create([{"price": Decimal("1.505")}])
+        schema = pa.schema([("price", pa.decimal128(9, 2)), ("parts", pa.large_list(pa.float32()))])
+        in_arrow = tiebeam.MapBatches(
+            lambda batch: pa.table({"price": pc.multiply(batch["price"], 2), "parts": [[0.1]]}),
+            schema=schema,
+        )
+        return {"arrow": rows | in_arrow, "polars": rows | tiebeam.MapBatches(pl.from_arrow)}
+
+    assert runner.run(build).rows == {
+        "arrow": [(Decimal("3.01"), [float(np.float32(0.1))])],
+        "polars": [(Decimal("1.505"),)],
+    }
 
 
 def test_each_new_row_gets_the_timestamp_of_the_row_it_came_from(runner):
@@ -256,7 +273,7 @@ def test_bad_rows_are_found_and_the_others_go_on(runner):
         return pa.table(
             {
                 "n": [{5: None, 7: 300}.get(n, n) for n in values],
-                "x": [[0.1 if n == 21 else 0.5] for n in values],
+                "x": [[1e39 if n == 21 else 0.1] for n in values],
                 "d": [{"m": 0.125 if n == 39 else 0.1} for n in values],
             }
         )

@@ -122,6 +122,21 @@ def test_the_values_of_create_give_their_own_types(runner):
     assert [same(rows) for rows in through_tiebeam(runner, build).values()] == [EXPECTED] * 3
 
 
+def test_a_class_may_be_defined_in_a_function(runner):
+    class Local(typing.NamedTuple):
+        n: int | None
+
+    @dataclasses.dataclass
+    class Outer:
+        inner: Local
+
+    def build(p):
+        rows = p | beam.Create([TimestampedValue(Local(1), 5)])
+        return {"created": rows, "mapped": rows | beam.Map(lambda row: Outer(inner=row))}
+
+    assert through_tiebeam(runner, build) == {"created": [(1,)], "mapped": [({"n": 1},)]}
+
+
 @pytest.fixture
 def read(tmp_path):
     (tmp_path / "a.csv").write_text("i,s,d\n1,a,1.25\n,b,\n")
@@ -142,6 +157,10 @@ def test_rows_made_from_tiebeams_rows_go_back_in(runner, read):
             | beam.Map(lambda r: (r.s, r.i))
             | beam.Filter(lambda pair: pair[1])
             | beam.MapTuple(lambda s, i: {"s": s, "i": i}),
+            "summed": rows
+            | beam.Map(lambda r: (r.s, len(r.s) / 2))
+            | beam.CombinePerKey(sum)
+            | beam.MapTuple(lambda s, n: beam.Row(s=s, n=n)),
             "part": (renamed | beam.Partition(lambda r, _: (r.s == "B" and 1) or 0, 2))[1],
         }
 
@@ -153,6 +172,7 @@ def test_rows_made_from_tiebeams_rows_go_back_in(runner, read):
         "select": [(price, "aa"), (None, "bb")],
         "flat": [("a", 0)],
         "pairs": [("a", 1)],
+        "summed": [("a", 0.5), ("b", 0.5)],
         "part": [(None, "B", None)],
     }
 

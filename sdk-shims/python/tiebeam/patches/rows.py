@@ -1,10 +1,13 @@
 """Mends what Beam knows of Python's rows, and how it prints them."""
 
 import functools
+import pickle
 import sys
 from typing import Any
 
 import typing_extensions
+from apache_beam.coders import coder_impl, coders
+from apache_beam.internal.cloudpickle import cloudpickle
 from apache_beam.typehints import decorators, native_type_compatibility, opcodes, row_type, schemas
 from apache_beam.typehints.trivial_inference import Const
 
@@ -49,6 +52,20 @@ def _infer_nothing_of_unknown_methods() -> None:
     setattr(opcodes, name, load_as_constant)
 
 
+def _dump(value: Any) -> bytes:
+    try:
+        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    except (AttributeError, pickle.PicklingError):
+        return bytes(cloudpickle.dumps(value))
+
+
+def _pickle_rows_of_local_classes() -> None:
+    """Beam pickles what `Create` is given, and a sample of each step's output to tell its size.
+    Plain pickle cannot, if the class was defined in a function.
+    """
+    coders.PickleCoder._create_impl = lambda _: coder_impl.CallbackCoderImpl(_dump, pickle.loads)
+
+
 def _row_text(row: Any) -> str:
     return f"Row({', '.join(f'{name}={value!r}' for name, value in row._asdict().items())})"
 
@@ -70,4 +87,5 @@ def _print_rows_plainly() -> None:
 def apply() -> None:
     _remember_typed_dicts()
     _infer_nothing_of_unknown_methods()
+    _pickle_rows_of_local_classes()
     _print_rows_plainly()

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from apache_beam.utils.shared import Shared
 
-from tiebeam.rows.frames import check_values, to_table
+from tiebeam.rows.frames import check_values, narrow_decimals, to_table
 from tiebeam.rows.schema import Type
 
 # No field of a Python row begins with an underscore.
@@ -37,6 +37,10 @@ class _Loaded:
 
     def __init__(self, value: Any) -> None:
         self.arguments = () if value is None else (value,)
+
+
+def _without_times(batch: Any) -> Any:
+    return batch.select(range(batch.num_columns - 1))
 
 
 def _split_by_time(batch: Any) -> Iterator[Any]:
@@ -99,7 +103,7 @@ class BatchFn(beam.DoFn):
 
     def _process(self, stream: bytes, args: Any, kwargs: Any) -> Iterator[Any]:
         settings = self._settings
-        batch = pa.ipc.open_stream(stream).read_next_batch()
+        batch = narrow_decimals(pa.ipc.open_stream(stream).read_next_batch())
         mixes_times = settings.row_for_row or settings.timestamp_field
         failures: list[Any] = []
         yield from _encode(
@@ -113,7 +117,7 @@ class BatchFn(beam.DoFn):
     def _apply(self, batch: Any, call: Callable[[Any], Any], failures: list[Any]) -> Iterator[Any]:
         """With an error output, a batch that fails is halved until each bad row is alone."""
         settings = self._settings
-        rows = batch if settings.timestamp_field else batch.remove_column(batch.num_columns - 1)
+        rows = batch if settings.timestamp_field else _without_times(batch)
         has_returned = False
         try:
             result = call(rows)
@@ -152,7 +156,7 @@ class BatchFn(beam.DoFn):
         self._bad_rows.inc()
         columns = {
             "error_message": [message.encode(errors="backslashreplace").decode()],
-            "failed_row": batch.remove_column(batch.num_columns - 1).to_struct_array(),
+            "failed_row": _without_times(batch).to_struct_array(),
             "source": ["MapBatches"],
             TIMESTAMPS: batch.columns[-1],
         }

@@ -1,13 +1,15 @@
-"""Makes an Arrow table of whatever the function of `MapBatches` returns."""
+"""The Arrow data that the function of `MapBatches` is given, and that it returns."""
 
+import contextlib
 import sys
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tiebeam.rows.schema import INTEGER_BITS, Type, type_text
+from tiebeam.rows.schema import INTEGER_BITS, UNKNOWN, Type, holding, struct, type_text
 
+_NARROW_DECIMALS = ((18, 2), (18, 6), (38, 18))
 _ARROW_NAMES = {
     **{kind: f"int{bits}" for kind, bits in INTEGER_BITS.items()},
     "BOOLEAN": "bool",
@@ -32,6 +34,40 @@ def arrow_type(of: Type) -> Any:
         if of.kind == "TIMESTAMP"
         else pa.type_for_alias(_ARROW_NAMES[of.kind])
     )
+
+
+def from_arrow_field(field: Any) -> Type:
+    of, types = field.type, pa.types
+    if types.is_struct(of):
+        found = struct((child.name, from_arrow_field(child)) for child in of)
+    elif types.is_map(of):
+        found = holding("MAP", from_arrow_field(of.key_field), from_arrow_field(of.item_field))
+    elif hasattr(of, "value_field"):
+        found = holding("ARRAY", from_arrow_field(of.value_field))
+    elif types.is_decimal(of):
+        found = Type("DECIMAL", digits=(of.precision, of.scale) if of.precision <= 38 else ())
+    elif types.is_timestamp(of):
+        found = Type("TIMESTAMP")
+    else:
+        name = str(of).removeprefix("large_").removesuffix("_view")
+        kinds = (kind for kind in _ARROW_NAMES if str(arrow_type(Type(kind))) == name)
+        found = next(map(Type, kinds), UNKNOWN)
+    return found.with_nulls(field.nullable)
+
+
+def narrow_decimals(batch: Any) -> Any:
+    """A DECIMAL with no precision comes as a decimal256(76, 38). That leaves Arrow no digits to
+    compute with, and Polars has no such type.
+    """
+    for place, field in enumerate(batch.schema):
+        for digits in _NARROW_DECIMALS if pa.types.is_decimal256(field.type) else ():
+            with contextlib.suppress(pa.ArrowInvalid):
+                column = batch.column(place).cast(pa.decimal128(*digits))
+                columns = [*batch.columns[:place], column, *batch.columns[place + 1 :]]
+                schema = batch.schema.set(place, field.with_type(column.type))
+                batch = pa.RecordBatch.from_arrays(columns, schema=schema)
+                break
+    return batch
 
 
 def _holds_map(of: Type) -> bool:
@@ -99,9 +135,10 @@ def _fits(values: Any, wanted: Type, truncates: bool) -> bool:
         return False
     if not pa.types.is_floating(values.type) or wanted.kind == "DOUBLE":
         return True
-    # Arrow rounds these. It reads a decimal's digits more exactly than it converts one.
-    back = (cast.cast(pa.string()) if wanted.kind == "DECIMAL" else cast).cast(values.type)
-    return not pc.any(pc.and_(pc.not_equal(back, values), pc.equal(values, values))).as_py()
+    if wanted.kind == "FLOAT":
+        return bool(pc.is_inf(cast).equals(pc.is_inf(values)))
+    # Arrow rounds to a decimal. It reads one's digits more exactly than it converts one.
+    return bool(cast.cast(pa.string()).cast(values.type).equals(values))
 
 
 def _check_column(name: str, values: Any, wanted: Type, truncates: bool) -> None:

@@ -98,6 +98,8 @@ def fill(declared: Type, found: Type) -> Type:
         theirs = dict(found.fields)
         fields = ((name, fill(item, theirs.get(name, UNKNOWN))) for name, item in declared.fields)
         return struct(fields).with_nulls(declared.nullable)
+    if declared.kind == found.kind == "TUPLE" and len(declared.fields) == len(found.fields):
+        return holding("TUPLE", *map(fill, declared.items, found.items))
     is_better = found.is_complete or declared.kind == "UNKNOWN"
     return found.with_nulls(found.nullable or declared.nullable) if is_better else declared
 
@@ -192,6 +194,8 @@ def from_value(value: Any) -> Type:
     """A dict whose keys are all strings is a row, as an object in JSON is."""
     if value is None:
         return NULL
+    if isinstance(value, beam.window.TimestampedValue):
+        return from_value(value.value)
     declared = from_hint(type(value))
     if declared.is_complete:
         return declared
