@@ -129,5 +129,5 @@ class Precompiled(TakesLists):
         if not isinstance(workers, Environment):
             workers = choose_service(workers)
             workers.check_pipeline(pipeline_of(inputs))
-        inputs = as_rows(inputs, self.default_label())
+        inputs = as_rows(inputs, f"cannot embed {self._path}")
         return apply_external(inputs, "embedded", b"", _SavedExpansion(self._path, workers))

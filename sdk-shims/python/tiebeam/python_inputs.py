@@ -11,7 +11,6 @@ from apache_beam import coders
 
 from tiebeam.as_rows import InferredRows
 from tiebeam.errors import TiebeamError
-from tiebeam.patches.rows import typed_dict_of
 from tiebeam.producers import maker, producers
 from tiebeam.rows.hints import fill, from_hint, from_value, unite_all
 from tiebeam.rows.inference import Known, return_type
@@ -119,27 +118,30 @@ def _from_producer(pcollection: Any) -> Type:
     return UNKNOWN
 
 
-def _declared(pcollection: Any) -> Type:
+def _hinted_row(pcollection: Any) -> Type | None:
     """Only the transform's own hint still tells a TypedDict from any other dict."""
     for step in _steps(pcollection):
         main, tagged = step.transform.get_type_hints().output_types or ((), {})
         for hint in [tagged.get(pcollection.tag)] if pcollection.tag else main:
-            if typed_dict_of(hint):
-                return from_hint(hint)
-    return from_hint(pcollection.element_type)
+            if (found := from_hint(hint)).kind == "STRUCT":
+                return found
+    return None
 
 
 def _work_out(pcollection: Any) -> Type:
-    coder, hint = _coder(pcollection), pcollection.element_type
-    is_exact = isinstance(coder, coders.RowCoder) and _is_portable(pcollection)
-    declared = from_beam(coder.schema) if is_exact else _declared(pcollection)
+    coder, hint, hinted = _coder(pcollection), pcollection.element_type, _hinted_row(pcollection)
+    is_portable = _is_portable(pcollection)
+    is_exact = is_portable and isinstance(coder, coders.RowCoder)
+    declared = from_beam(coder.schema) if is_exact else hinted or from_hint(hint)
     # Beam makes one type of the rows of a Flatten, however they differ.
-    is_kept = _keeping_step(pcollection) is not None
+    is_kept = not hinted and _keeping_step(pcollection) is not None
     if declared.is_complete and declared.kind != "MAP" and not is_kept:
         return declared
     try:
         found = _from_producer(pcollection)
     except _UnevenFlattenError:
+        if is_portable and not is_exact:
+            return declared
         raise
     except Exception:  # Users' values and functions can raise anything.
         return declared
@@ -148,8 +150,8 @@ def _work_out(pcollection: Any) -> Type:
     if found.kind == "STRUCT" and declared.kind != "STRUCT":
         return found
     # What Beam infers from a function is less sure than what a class declares.
-    is_class = isinstance(hint, type) or isinstance(_steps(pcollection)[0].transform, beam.Create)
-    return fill(declared, found) if is_class and not is_kept else fill(found, declared)
+    is_class = hinted or (isinstance(hint, type) and not is_kept)
+    return fill(declared, found) if is_class else fill(found, declared)
 
 
 def element_type(pcollection: Any) -> Type:

@@ -420,6 +420,7 @@ EARLY = {
             beam.FlatMap(lambda row: (window.TimestampedValue(row, at) for at in (1, 2))),
             "changes the rows",
         ),
+        (tiebeam.MapBatches(lambda batch: batch, timestamp_field="at"), "change timestamps"),
         (
             beam.WindowInto(window.FixedWindows(60)) | tiebeam.WriteCsv("out", overwrite=True),
             "would overwrite",
@@ -437,6 +438,7 @@ EARLY = {
         "state",
         "timestamps",
         "generator",
+        "batches",
         "overwrite",
         "WriteToText",
     ],

@@ -51,6 +51,7 @@ def estimate(recorder, rows):
         (beam.Filter(lambda row: row.n), (2, 37)),
         (beam.Map(lambda row: beam.Row(n=int(row.n))), (2, 16)),
         (beam.Map(lambda row: beam.Row(n=int(row.n), text=str(row.word))), (2, 581)),
+        (tiebeam.AsRows("n BIGINT"), (2, 16)),
         (beam.FlatMap(lambda row: [row] * 9), None),
         ("Map(in name only)" >> beam.FlatMap(lambda row: [row] * 9), None),
     ],

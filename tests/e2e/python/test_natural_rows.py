@@ -245,6 +245,9 @@ def test_a_flatten_of_uneven_rows_points_to_union(runner, read, fields):
         with pytest.raises(tiebeam.TiebeamError, match=r"mixes rows of .*tiebeam\.Union") as caught:
             mixed | tiebeam.Filter("true")
         assert "pickle" not in str(caught.value)
+    if len(fields) == 3:
+        declared = beam.Flatten().with_output_types(both[1].element_type)
+        assert both | "Declared" >> declared | tiebeam.Filter("true")
     assert both | tiebeam.Union() | tiebeam.Filter("true")
 
 

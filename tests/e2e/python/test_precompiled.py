@@ -124,7 +124,7 @@ def early(rows):
             r"DOUBLE\), not \(id BIGINT NOT NULL, price DOUBLE NOT",
         ),
         ({"price": float | None, "id": int}, None, r"not \(price DOUBLE, id"),
-        (FIELDS, lambda rows: rows | beam.Map(lambda row: object()), "not beam:coder:pickled"),
+        (FIELDS, lambda rows: rows | beam.Map(lambda row: object()), "cannot tell the columns"),
         (FIELDS, lambda rows: rows | beam.WindowInto(beam.window.FixedWindows(60)), "size 60s"),
         (FIELDS, early, "needs trigger default"),
         (FIELDS, unbounded, "BOUNDED, not UNBOUNDED"),
