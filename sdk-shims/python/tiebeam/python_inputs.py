@@ -121,6 +121,8 @@ def _from_producer(pcollection: Any) -> Type:
 def _hinted_row(pcollection: Any) -> Type | None:
     """Only the transform's own hint still tells a TypedDict from any other dict."""
     for step in _steps(pcollection):
+        if isinstance(step.transform, beam.WindowInto):  # It makes a hint of its input's type.
+            continue
         main, tagged = step.transform.get_type_hints().output_types or ((), {})
         for hint in [tagged.get(pcollection.tag)] if pcollection.tag else main:
             if (found := from_hint(hint)).kind == "STRUCT":

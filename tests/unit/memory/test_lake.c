@@ -1,4 +1,4 @@
-/* Parquet and Delta when an allocation fails. Arrow's own allocations never do. */
+/* Parquet, Delta and Arrow IPC when an allocation fails. Arrow's own allocations never do. */
 #include "job.h"
 
 static void parquet(void **state)
@@ -43,9 +43,21 @@ static void delta_maintenance_loses_no_row(void **state)
     sweep_job(&spec);
 }
 
+static void arrow_batches(void **state)
+{
+    (void)state;
+    sweep_job(&(job){
+        .steps = PIPELINE(READ_SALES, "select", "fields=item", "fields=qty", "to_arrow",
+                          "timestamp_field=at", "from_arrow", "schema=qty INT, item STRING",
+                          "timestamp_field=at", SALES_TOTALS),
+        .answer = SALES_ANSWER,
+    });
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(parquet), cmocka_unit_test(delta),
+                                       cmocka_unit_test(arrow_batches),
                                        cmocka_unit_test(delta_overwrite_with_a_checkpoint),
                                        cmocka_unit_test(delta_maintenance_loses_no_row)};
     return run_jobs(tests, &tiebeam_plugin);
