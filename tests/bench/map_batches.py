@@ -1,7 +1,7 @@
 """A Python step that doubles a column, as `tiebeam.MapBatches` and as `beam.Map`.
 
 Each job reads Parquet, runs the step, and totals its result in Tiebeam. A rate leaves out the time
-of the same job on one row.
+of the same job on one row. A batch costs by the byte and Map by the row, so there are two widths.
 """
 
 import functools
@@ -22,13 +22,17 @@ import tiebeam
 from bench.lib.report import Report, report_parser
 
 TARGET_RATIO = 20
-DEFAULT_ROWS = 20_000_000
+DEFAULT_ROWS = 10_000_000
 # So that each contender runs for some seconds.
 MAP_SHARE = 20
 
 
-def double_row(row):
-    # With these types Beam's own coder takes the row, which is Map's fastest way.
+# With these conversions Beam's own coder takes the row, which is Map's fastest way.
+def double_numbers(row):
+    return beam.Row(id=int(row.id), value=int(row.value) * 2)
+
+
+def double_with_text(row):
     return beam.Row(id=int(row.id), value=int(row.value) * 2, name=str(row.name))
 
 
@@ -36,9 +40,10 @@ def double_batch(batch):
     return batch.set_column(1, "value", pc.multiply(batch["value"], 2))
 
 
-STEPS = {
-    "map_batches": lambda: tiebeam.MapBatches(double_batch),
-    "map": lambda: beam.Map(double_row),
+CONTENDERS = ("map_batches", "map")
+SHAPES = {
+    "Two integers": (["id", "value"], double_numbers),
+    "Two integers and a string": (["id", "value", "name"], double_with_text),
 }
 
 
@@ -52,47 +57,46 @@ def write_rows(folder, count):
     return path, count, int(values.sum())
 
 
-def seconds(step, path, count, total):
+def seconds(contender, shape, path, count, total):
+    columns, double_row = SHAPES[shape]
+
     def build(pipeline):
-        totals = tiebeam.Aggregate(fields=["sum(value)", "max(id)", "count(name)"])
-        return pipeline | tiebeam.ReadParquet(path) | step() | totals
+        step = beam.Map(double_row) if contender == "map" else tiebeam.MapBatches(double_batch)
+        totals = tiebeam.Aggregate(fields=["sum(value)", "count(*)"])
+        return pipeline | tiebeam.ReadParquet(path, columns=columns) | step | totals
 
     start = time.perf_counter()
     rows = support.Runner().run(build).rows
-    if rows != [(2 * total, count - 1, count)]:
+    if rows != [(2 * total, count)]:
         sys.exit(f"The answer is wrong: {rows}")
     return time.perf_counter() - start
 
 
-def million_rows_a_second(step, one_row, many_rows):
-    start_up = min(seconds(step, *one_row) for _ in range(2))
-    return many_rows[1] / max(seconds(step, *many_rows) - start_up, 1e-3) / 1e6
+def million_rows_a_second(contender, shape, one_row, many_rows):
+    start_up = min(seconds(contender, shape, *one_row) for _ in range(2))
+    return many_rows[1] / max(seconds(contender, shape, *many_rows) - start_up, 1e-3) / 1e6
 
 
 def main():
-    parser = report_parser(__doc__, STEPS)
+    parser = report_parser(__doc__, CONTENDERS)
     parser.add_argument("--rows", type=int, default=DEFAULT_ROWS, help="rows for MapBatches")
     args = parser.parse_args()
 
     counts = {"map_batches": args.rows, "map": max(args.rows // MAP_SHARE, 1)}
     inputs = ", ".join(f"{counts[name]:,} rows for {name}" for name in args.only)
     report = Report(args, inputs, is_full_size=args.rows >= DEFAULT_ROWS, packages=["pyarrow"])
-    with tempfile.TemporaryDirectory() as name:
-        one_row = write_rows(Path(name), 1)
-        trials = {
-            contender: functools.partial(
-                million_rows_a_second,
-                STEPS[contender],
-                one_row,
-                write_rows(Path(name), counts[contender]),
-            )
-            for contender in args.only
-        }
-        title = "Doubling a column"
-        rates = report.add(title, report.take_turns(title, trials), "million rows/s")
-    if len(rates) == len(STEPS):
-        ratio = rates["map_batches"] / rates["map"]
-        report.at_least("Times the rows a second of beam.Map", ratio, TARGET_RATIO)
+    with tempfile.TemporaryDirectory() as folder:
+        one_row = write_rows(Path(folder), 1)
+        files = {name: write_rows(Path(folder), counts[name]) for name in args.only}
+        for shape in SHAPES:
+            trials = {
+                name: functools.partial(million_rows_a_second, name, shape, one_row, files[name])
+                for name in args.only
+            }
+            rates = report.add(shape, report.take_turns(shape, trials), "million rows/s")
+            if len(rates) == len(CONTENDERS):
+                ratio = rates["map_batches"] / rates["map"]
+                report.at_least(f"{shape}: times the rate of Map", ratio, TARGET_RATIO)
     report.finish()
 
 

@@ -58,7 +58,7 @@ def _split_by_time(batch: Any) -> Iterator[Any]:
 
 def _streams(tables: list[Any], size_bytes: int) -> Iterator[bytes]:
     whole = pa.concat_tables(tables)
-    options = pa.ipc.IpcWriteOptions(compression=CODEC, use_threads=False)
+    options = pa.ipc.IpcWriteOptions(compression=CODEC)
     step = max(len(whole) * 2 * _ELEMENT_BYTES // max(size_bytes, 1), 1)
     for start in range(0, len(whole), step):
         sink = pa.BufferOutputStream()
