@@ -158,6 +158,8 @@ def _work_out(pcollection: Any) -> Type:
 
 def element_type(pcollection: Any) -> Type:
     """As much as can be known of it, without running any step."""
+    if not pcollection.producer:
+        return from_hint(pcollection.element_type)
     if not hasattr(pcollection, "_tiebeam_type"):
         pcollection._tiebeam_type = _work_out(pcollection)
     found: Type = pcollection._tiebeam_type
@@ -178,7 +180,7 @@ def _advice(pcollection: Any) -> str:
 
 
 def _as_rows(pcollection: Any, owner: str, label: str) -> Any:
-    if not isinstance(pcollection, beam.PCollection):
+    if not isinstance(pcollection, beam.PCollection) or not pcollection.producer:
         return pcollection
     try:
         found = element_type(pcollection)
