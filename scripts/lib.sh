@@ -105,8 +105,8 @@ install_python_packages() {
   fi
   if ! cmp -s scripts/requirements.txt .venv/requirements.txt; then
     say "Installing Python packages in .venv"
-    quietly .venv/bin/pip install --disable-pip-version-check -r scripts/requirements.txt
-    cp scripts/requirements.txt .venv/requirements.txt
+    quietly .venv/bin/python -m pip install --disable-pip-version-check -r scripts/requirements.txt
+    cp --remove-destination scripts/requirements.txt .venv/requirements.txt
   fi
   # An editable install, without the second build of the C code that pip would make.
   local site
