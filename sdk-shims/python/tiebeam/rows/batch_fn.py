@@ -39,13 +39,17 @@ class _Loaded:
         self.arguments = () if value is None else (value,)
 
 
+def _times(batch: Any) -> Any:
+    return batch.column(batch.num_columns - 1)
+
+
 def _without_times(batch: Any) -> Any:
     return batch.select(range(batch.num_columns - 1))
 
 
 def _split_by_time(batch: Any) -> Iterator[Any]:
     """Each part has one timestamp, and keeps the order of its rows."""
-    times = batch.columns[-1].view(pa.int64()).to_numpy()
+    times = _times(batch).view(pa.int64()).to_numpy()
     if times.min() == times.max():
         yield batch
         return
@@ -131,7 +135,7 @@ class BatchFn(beam.DoFn):
                 raise
             message = f"{type(error).__name__}: {error}"
         else:
-            if table := self._with_times(table, batch.columns[-1]):
+            if table := self._with_times(table, _times(batch)):
                 yield table
             return
         if len(batch) == 1:
@@ -158,6 +162,6 @@ class BatchFn(beam.DoFn):
             "error_message": [message.encode(errors="backslashreplace").decode()],
             "failed_row": _without_times(batch).to_struct_array(),
             "source": ["MapBatches"],
-            TIMESTAMPS: batch.columns[-1],
+            TIMESTAMPS: _times(batch),
         }
         return pa.table(columns)
