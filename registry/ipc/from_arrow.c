@@ -50,6 +50,8 @@ typedef struct reader {
     void *stream;
     const tb_arrow_array *batch;
     tb_column plan;
+    bool has_own_times; /* Otherwise all of its rows have `timestamp_ms`. */
+    int64_t timestamp_ms;
 } reader;
 
 static tb_status setup(void *opaque, tb_context *ctx, tb_error *err)
@@ -77,17 +79,18 @@ static tb_status setup(void *opaque, tb_context *ctx, tb_error *err)
     return TB_OK;
 }
 
-/* Converts a run of the columns from `first`, which include any timestamps. */
+/* Converts a run of the columns from `first`, and any timestamps that differ. */
 static tb_status convert(reader *self, uint32_t first, int64_t start, size_t count, tb_error *err)
 {
     size_t width = self->columns.field_count;
+    size_t end = (size_t)self->ctx->output_types[0].field_count + self->has_own_times;
     tb_arena_reset(&self->value_arena);
-    for (size_t i = first; i < width; i++) {
+    for (size_t i = first; i < end; i++) {
         tb_column_run run = {self->arrays[i], start, count,
                              self->cells + i, width, &self->value_arena};
         TB_TRY(tb_column_convert(&self->plan.children[i], run, err));
     }
-    for (size_t i = 0; self->options->timestamp_field && i < count; i++) {
+    for (size_t i = 0; self->has_own_times && i < count; i++) {
         self->timestamps_ms[i] = tb_floor_div(self->cells[i * width + width - 1].i64, 1000);
         if (self->timestamps_ms[i] < TB_TIME_MIN_MS)
             return tb_error_set(err, TB_INVALID, "column '%s' holds a time before Beam's earliest",
@@ -99,10 +102,11 @@ static tb_status convert(reader *self, uint32_t first, int64_t start, size_t cou
 static tb_status emit_run(reader *self, bool as_columns, int64_t start, size_t count, tb_error *err)
 {
     tb_context *ctx = self->ctx;
-    const int64_t *own_times_ms = self->options->timestamp_field ? self->timestamps_ms : NULL;
+    const int64_t *own_times_ms = self->has_own_times ? self->timestamps_ms : NULL;
     if (!as_columns) {
         tb_batch rows = tb_batch_here(ctx, self->rows, count);
         rows.timestamps_ms = own_times_ms;
+        rows.timestamp_ms = self->timestamp_ms;
         return tb_emit_batch(ctx, 0, &rows, err);
     }
     tb_arrow_array array = tb_array_slice(self->batch, (size_t)start, count);
@@ -110,6 +114,7 @@ static tb_status emit_run(reader *self, bool as_columns, int64_t start, size_t c
     array.n_children = ctx->output_types[0].field_count;
     tb_columns columns = tb_columns_here(ctx, &array);
     columns.timestamps_ms = own_times_ms;
+    columns.timestamp_ms = self->timestamp_ms;
     return tb_emit_columns(ctx, 0, &columns, err);
 }
 
@@ -141,6 +146,25 @@ static tb_status give_run(reader *self, bool as_columns, int64_t start, size_t c
     return give_run(self, as_columns, start + (int64_t)(count / 2), count - count / 2, err);
 }
 
+/* Rows from files all have one timestamp, and later steps are quicker for knowing it. */
+static void choose_times(reader *self)
+{
+    self->has_own_times = self->options->timestamp_field != NULL;
+    self->timestamp_ms = self->ctx->timestamp_ms;
+    uint32_t last = self->columns.field_count - 1;
+    const tb_arrow_array *times = self->arrays[last];
+    if (!self->has_own_times || times->length == 0 ||
+        !tb_column_is_ready(&self->plan.children[last], times) ||
+        !tb_array_is_constant(TB_TIMESTAMP, times, 0, (size_t)times->length))
+        return;
+    int64_t time_ms =
+        tb_floor_div(tb_array_value(TB_TIMESTAMP, times->buffers, times->offset).i64, 1000);
+    if (time_ms >= TB_TIME_MIN_MS) {
+        self->has_own_times = false;
+        self->timestamp_ms = time_ms;
+    }
+}
+
 static tb_status give_batch(reader *self, tb_error *err)
 {
     bool as_columns = true;
@@ -151,6 +175,7 @@ static tb_status give_batch(reader *self, tb_error *err)
                      (column->type->kind != TB_DECIMAL || column->type->precision) &&
                      tb_column_is_ready(column, self->arrays[i]);
     }
+    choose_times(self);
     size_t length = (size_t)self->batch->length;
     for (size_t start = 0; start < length; start += self->run_rows) {
         size_t count = length - start < self->run_rows ? length - start : self->run_rows;

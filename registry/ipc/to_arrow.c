@@ -116,14 +116,15 @@ static tb_status add_times(tb_open_batch *batch, const incoming *rows, size_t st
                            tb_error *err)
 {
     tb_value micros[TB_BATCH_ROWS];
-    for (size_t i = 0; i < count; i++) {
+    size_t stride = rows->columns.timestamps_ms != NULL;
+    for (size_t i = 0; i < (stride ? count : 1); i++) {
         int64_t time_ms = timestamp_at(rows, start + i);
         if (time_ms < TB_TIME_MIN_MS || time_ms > TB_TIME_MAX_MS)
             return tb_error_set(err, TB_INVALID, "a row's timestamp is outside Beam's range");
         batch->earliest_ms = time_ms < batch->earliest_ms ? time_ms : batch->earliest_ms;
         micros[i] = tb_integer(time_ms * 1000);
     }
-    return tb_builder_add_values(&batch->times, micros, 1, count, err);
+    return tb_builder_add_values(&batch->times, micros, stride, count, err);
 }
 
 static tb_status add(batcher *self, tb_open_batch *batch, const incoming *rows, size_t start,

@@ -149,6 +149,32 @@ def test_bad_values_and_damaged_streams_are_set_aside(runner):
         decode(runner, [good[:-30]], "n INT, s STRING")
 
 
+@pytest.mark.parametrize("kind", ["INT", "BIGINT"])  # As rows, and as columns.
+def test_a_column_gives_the_timestamps_whether_or_not_they_differ(runner, kind):
+    seconds = [[7, 7], [8, 9], [None, None]]
+    streams = [
+        stream(
+            pa.record_batch(
+                {"n": [1, 2], "at": pa.array(at, pa.timestamp("s")).cast("timestamp[us]")}
+            )
+        )
+        for at in seconds
+    ]
+
+    def build(p):
+        step = tiebeam.FromArrow(
+            f"n {kind}", timestamp_field="at", error_handling={"output": "bad"}
+        )
+        outputs = p | beam.Create(streams, reshuffle=False) | step
+        times = outputs["output"] | beam.Map(lambda _, t=beam.DoFn.TimestampParam: int(t))
+        return {"times": times, "bad": outputs["bad"] | tiebeam.Select("error_message")}
+
+    assert runner.run(build).rows == {
+        "times": [7, 7, 8, 9],
+        "bad": [("column 'at' holds a null, but is declared NOT NULL",)] * 2,
+    }
+
+
 def test_nanoseconds_are_dropped_only_when_asked(runner):
     streams = [stream(pa.record_batch({"t": pa.array([10**9 + 1], pa.timestamp("ns"))}))]
     with pytest.raises(RuntimeError, match=r"column 't'.*truncate_timestamps"):
