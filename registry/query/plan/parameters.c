@@ -22,7 +22,7 @@ void tb_parameters_set(tb_planner *p)
         const char *type = mark ? mark + 2 : "VARCHAR";
         for (tb_lexeme part = tb_lexeme_at(type); part.kind != TB_LEXEME_END;
              part = tb_lexeme_at(part.end))
-            if (part.kind != TB_LEXEME_WORD && !tb_lexeme_is(part, "( ) [ ] ,"))
+            if (part.kind != TB_LEXEME_WORD && !tb_lexeme_is(part, "( ) [ ] , \"NULL\""))
                 tb_planner_fail(p, TB_INVALID, "parameters: '%s' is not a type", type);
         if (strcasecmp(type, "NULL") == 0)
             set(p, name, "NULL", NULL);
