@@ -34,7 +34,7 @@ typedef struct tb_statement {
 /* In setup: reads the fragment. */
 TB_MUST_CHECK tb_status tb_statement_init(tb_statement *statement, tb_context *ctx, tb_error *err);
 /* A step's teardown, if the statement is its first member. */
-void tb_statement_deinit(void *statement);
+void tb_statement_deinit(void *self);
 
 /* Makes `tables`, unless that is done. Many instances of a step never get a row, and so need not
  * load DuckDB. */

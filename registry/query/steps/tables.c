@@ -65,7 +65,7 @@ void tb_feed_table_deinit(tb_feed_table *table)
 static duckdb_data_chunk make_chunk(const tb_feed_table *table)
 {
     size_t count = table->feed->field_count;
-    duckdb_logical_type *types = calloc(count, sizeof *types);
+    duckdb_logical_type *types = calloc(count + 1, sizeof *types);
     if (!types)
         return NULL;
     for (size_t i = 0; i < count; i++)
