@@ -88,22 +88,14 @@ static tb_status add_operator(tb_stage *stage, const char *id, const Beam__PTran
     return TB_OK;
 }
 
-static bool feeds(const tb_operator *op, const tb_operator *other)
+static bool feeds_unplaced(const tb_operator *op)
 {
     for (size_t i = 0; i < op->transform->n_outputs; i++) {
         const tb_edge *edge = tb_operator_output(op, op->transform->outputs[i]->key);
         for (size_t j = 0; j < edge->consumer_count; j++)
-            if (edge->consumers[j] == other)
+            if (!edge->consumers[j]->is_placed)
                 return true;
     }
-    return false;
-}
-
-static bool feeds_any(const tb_operator *op, tb_operator *const *others, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (feeds(op, others[i]))
-            return true;
     return false;
 }
 
@@ -111,13 +103,14 @@ static tb_status put_consumers_first(tb_operator **operators, size_t count, tb_e
 {
     for (; count > 0; operators++, count--) {
         size_t next = 0;
-        while (next < count && feeds_any(operators[next], operators, count))
+        while (next < count && feeds_unplaced(operators[next]))
             next++;
         if (next == count)
             return tb_error_set(err, TB_INVALID, "the descriptor's transforms form a cycle");
         tb_operator *chosen = operators[next];
         operators[next] = operators[0];
         operators[0] = chosen;
+        chosen->is_placed = true;
     }
     return TB_OK;
 }

@@ -64,6 +64,7 @@ struct tb_operator {
     tb_metrics metrics;
     tb_time_spent times[TB_PHASE_COUNT];
     size_t open_inputs; /* Streams from the runner that have yet to end in this bundle. */
+    bool is_placed;     /* In the order of the stage's operators, while that is worked out. */
 };
 
 struct tb_stage {
