@@ -68,6 +68,10 @@ static bool split(tb_planner *p, tb_term call, const tb_attribute *result, phase
         return false;
     }
     tb_attribute *partial = tb_terms_define(p, tb_terms_of(p, call)).items[0];
+    if (json_is_true(tb_part(call.syntax, "export_state"))) {
+        partial->state_call = call.sql;
+        partial->state_uses = call.uses;
+    }
     TB_PUSH(p, &into->partial.terms, call);
     TB_PUSH(p, &into->partial.made, partial);
     TB_PUSH(

@@ -165,6 +165,10 @@ tb_attributes tb_flow_fields(tb_planner *p, tb_flow *flow)
 
 tb_plan_step *tb_branch_close(tb_planner *p, tb_branch *branch, tb_attributes fields)
 {
+    if (branch->clauses.count > TB_MAX_CLAUSES)
+        tb_planner_fail(p, TB_UNSUPPORTED,
+                        "one step of the query needs over %d operators. Split the query in two",
+                        TB_MAX_CLAUSES);
     tb_branch_open(p, branch, fields);
     tb_plan_step *source = branch->source.step;
     tb_plan_step spec = {TB_STEP_COMPUTE, .notes = branch->notes, .row = carrier_row(p, fields)};

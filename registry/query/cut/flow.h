@@ -6,6 +6,11 @@
 
 #include "query/cut/step.h"
 
+enum {
+    /* DuckDB counts each clause as a level, and allows 1,000. */
+    TB_MAX_CLAUSES = 900
+};
+
 /* A step's rows. */
 typedef struct tb_port {
     tb_plan_step *step;

@@ -3,18 +3,19 @@
 
 #include "query/cut/cut.h"
 
+/* One that reads no table, and has room for more clauses. */
 static tb_branch *find_local_branch(const tb_flow *flow)
 {
-    for (size_t i = 0; i < flow->branches.count; i++)
-        if (!flow->branches.items[i]->source.step)
-            return flow->branches.items[i];
+    for (size_t i = 0; i < flow->branches.count; i++) {
+        tb_branch *branch = flow->branches.items[i];
+        if (!branch->source.step && branch->clauses.count < TB_MAX_CLAUSES / 3)
+            return branch;
+    }
     return NULL;
 }
 
 void tb_flow_unite(tb_planner *p, tb_flow *flow, const tb_flow *other)
 {
-    bool stays_single =
-        flow->is_single && other->is_single && tb_flow_is_local(flow) && tb_flow_is_local(other);
     for (size_t i = 0; i < other->branches.count; i++) {
         tb_branch *next = other->branches.items[i], *local = find_local_branch(flow);
         if (!local || next->source.step) {
@@ -29,7 +30,7 @@ void tb_flow_unite(tb_planner *p, tb_flow *flow, const tb_flow *other)
                              tb_format(p, "SELECT %s FROM %s UNION ALL SELECT %s FROM %s", names,
                                        local->table, names, next->table));
     }
-    flow->is_single = stays_single;
+    flow->is_single = flow->is_single && other->is_single && tb_flow_is_local(flow);
     flow->is_sorted = false;
     flow->partitioning = (tb_attributes){0};
     flow->shares_stage |= other->shares_stage;

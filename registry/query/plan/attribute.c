@@ -117,9 +117,18 @@ const char *tb_attributes_labels(tb_planner *p, tb_attributes list)
 const char *tb_attributes_prototype(tb_planner *p, tb_attributes list)
 {
     tb_texts items = {0};
-    for (size_t i = 0; i < list.count; i++)
-        TB_PUSH(p, &items, tb_format(p, "%s AS %s", list.items[i]->prototype, list.items[i]->name));
-    return tb_format(p, "SELECT %s", list.count ? tb_joined(p, items, ", ") : "true");
+    tb_attributes uses = {0};
+    for (size_t i = 0; i < list.count; i++) {
+        /* A subquery for each of many states would be more than DuckDB can plan. */
+        const tb_attribute *next = list.items[i];
+        const char *value = next->state_call ? next->state_call : next->prototype;
+        TB_PUSH(p, &items, tb_format(p, "%s AS %s", value, next->name));
+        if (!tb_attributes_within(next->state_uses, uses))
+            uses = tb_attributes_union(p, uses, next->state_uses);
+    }
+    const char *select = tb_format(p, "SELECT %s", list.count ? tb_joined(p, items, ", ") : "true");
+    return uses.count ? tb_format(p, "%s FROM (%s)", select, tb_attributes_prototype(p, uses))
+                      : select;
 }
 
 tb_texts tb_describe(tb_planner *p, const char *query)

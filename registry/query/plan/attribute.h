@@ -5,6 +5,8 @@
 
 #include "query/plan/planner.h"
 
+typedef TB_LIST(struct tb_attribute *) tb_attributes;
+
 typedef struct tb_attribute {
     uint32_t number;
     const char *name;      /* "#12", with its quotes. */
@@ -13,9 +15,10 @@ typedef struct tb_attribute {
     const char *collation; /* Or NULL. */
     const char *prototype; /* An expression of that type and collation that reads no table. */
     double width_bytes;    /* An estimate, as tb_estimate counts. */
+    /* Of a partial aggregate's state: the call that makes it, and what that reads. */
+    const char *state_call;
+    tb_attributes state_uses;
 } tb_attribute;
-
-typedef TB_LIST(tb_attribute *) tb_attributes;
 
 enum {
     TB_FIELD_BYTES = 8

@@ -16,9 +16,8 @@ static const char *function_of(const json_t *table)
 
 static tb_texts describe_table(tb_planner *p, const json_t *table, tb_attributes uses)
 {
-    json_t *aliased = tb_syntax_with(p, table, "alias", tb_syntax_new(p, "s", "described"));
-    return tb_describe(p, tb_format(p, "SELECT described.* FROM (%s), %s",
-                                    tb_attributes_prototype(p, uses), tb_print_table(p, aliased)));
+    return tb_describe(p, tb_format(p, "SELECT described.* FROM (%s), (FROM %s) AS described",
+                                    tb_attributes_prototype(p, uses), tb_print_table(p, table)));
 }
 
 tb_source *tb_find_source(tb_planner *p, const json_t *table)

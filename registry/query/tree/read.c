@@ -17,13 +17,22 @@ static const tb_binding *find_binding(const json_t *names, tb_bindings bindings)
     return NULL;
 }
 
-/* A name with no binding is a lambda's parameter. */
+/* A name with no binding is a lambda's parameter, which must not pass for an attribute. */
+static json_t *resolve_parameter(tb_planner *p, const json_t *node)
+{
+    const char *name = json_string_value(json_array_get(tb_part(node, "column_names"), 0));
+    if (!name || (*name != '#' && *name != '@'))
+        return NULL;
+    return tb_syntax_with(p, node, "column_names",
+                          tb_syntax_new(p, "[s]", tb_format(p, "@%s", name)));
+}
+
 static json_t *resolve_column(tb_planner *p, const json_t *node, void *bindings)
 {
     const tb_binding *binding =
         find_binding(tb_part(node, "column_names"), *(tb_bindings *)bindings);
     if (!binding)
-        return NULL;
+        return resolve_parameter(p, node);
     json_t *reference = tb_syntax_reference(p, binding->attribute);
     return tb_syntax_with(p, reference, "alias", tb_part(node, "alias"));
 }

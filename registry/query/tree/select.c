@@ -160,6 +160,23 @@ static void add_modifiers(tb_planner *p, tb_relation *rows, const json_t *modifi
                                tb_syntax_integer(tb_part(limit, "offset"), &offset) ? offset : 0);
 }
 
+/* A grouping set may have one of two equal columns, so they cannot stay one attribute. */
+static tb_operator *separate_columns(tb_planner *p, tb_operator *root, tb_bindings bindings)
+{
+    tb_operator copies = {TB_OP_PROJECT};
+    tb_attributes seen = {0};
+    for (size_t i = 0; i < bindings.count; i++) {
+        tb_attribute **column = &bindings.items[i].attribute;
+        if (tb_attributes_find(seen, *column) < 0) {
+            TB_PUSH(p, &seen, *column);
+        } else {
+            TB_PUSH(p, &copies.terms, (tb_term){(*column)->name, tb_attributes_of(p, *column)});
+            TB_PUSH(p, &copies.made, *column = tb_attribute_like(p, *column));
+        }
+    }
+    return copies.made.count ? tb_operator_new(p, copies, root) : root;
+}
+
 tb_relation tb_read_select(tb_planner *p, const json_t *select, tb_cte *ctes)
 {
     tb_bindings bindings = {0};
@@ -170,6 +187,8 @@ tb_relation tb_read_select(tb_planner *p, const json_t *select, tb_cte *ctes)
     tb_terms_add_conjuncts(p, &conditions,
                            tb_resolve(p, tb_part(select, "where_clause"), bindings));
     root = tb_filter_new(p, root, conditions);
+    if (json_array_size(tb_part(select, "group_sets")) > 1)
+        root = separate_columns(p, root, bindings);
 
     /* Each operator takes its calls out of the clauses that are computed after it. */
     const json_t *aliased = tb_part(select, "select_list");
