@@ -64,5 +64,5 @@ def test_without_the_limit_it_takes_far_more(run, tables):
 def test_a_task_that_fails_after_spilling_leaves_no_file(run, tables):
     sql = """SELECT sum(if(place = 1000000, error('late'), n))
              FROM (SELECT n, row_number() OVER (ORDER BY s) AS place FROM t)"""
-    with pytest.raises(RuntimeError, match="late"):
+    with pytest.raises(RuntimeError, match=": late"):
         run(engines.with_views(sql, tables))
