@@ -2,6 +2,14 @@
 
 #include <errno.h>
 
+#include "query/plan/lexer.h"
+
+enum {
+    /* DuckDB reads back 256 levels of JSON, which a sum of a hundred columns exceeds. */
+    MAX_PRINTED_DEPTH = 240,
+    PART_LEVELS = 32 /* Of expressions. Each is a few levels of JSON. */
+};
+
 bool tb_syntax_has(const json_t *node, const char *key, const char *text)
 {
     const char *found = tb_json_text(node, key);
@@ -133,12 +141,70 @@ const char *tb_syntax_comparator(const json_t *node)
     return NULL;
 }
 
-const char *tb_print_query(tb_planner *p, const json_t *query)
+static const char *print_whole(tb_planner *p, const json_t *query)
 {
     json_t *statements = tb_syntax_new(p, "{sb s[{sO}]}", "error", 0, "statements", "node", query);
     json_t *text = tb_planner_keep(p, tb_json_quote(statements));
     return tb_ask(p, "SELECT json_deserialize_sql(CAST(? AS JSON))", json_string_value(text), 0)
         .items[0];
+}
+
+static size_t depth_of(const json_t *tree)
+{
+    size_t deepest = 0, depth;
+    json_t *object = (json_t *)tree;
+    for (size_t i = 0; i < json_array_size(tree); i++)
+        if ((depth = depth_of(json_array_get(tree, i))) > deepest)
+            deepest = depth;
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        if ((depth = depth_of(json_object_iter_value(at))) > deepest)
+            deepest = depth;
+    return deepest + 1;
+}
+
+/* Expressions that are printed apart, and the name that holds the place of each. */
+typedef struct parts {
+    const char *name; /* It is nowhere else in the query. */
+    tb_texts texts;
+    size_t levels_above;
+} parts;
+
+static json_t *take_deep_part(tb_planner *p, const json_t *node, void *self)
+{
+    parts *found = self;
+    if (!tb_is_one_of(tb_json_text(node, "class"), "FUNCTION OPERATOR CASE CAST CONJUNCTION") ||
+        tb_part(node, "alias"))
+        return NULL;
+    if (found->levels_above == PART_LEVELS) {
+        const char *name = tb_format(p, "%s%zu", found->name, found->texts.count);
+        TB_PUSH(p, &found->texts, tb_print_expression(p, node));
+        return tb_syntax_new(p, "{ss ss s[s]}", "class", "COLUMN_REF", "type", "COLUMN_REF",
+                             "column_names", name);
+    }
+    found->levels_above++;
+    json_t *copy =
+        tb_syntax_rewrite(p, tb_syntax_with(p, node, "class", NULL), take_deep_part, self);
+    found->levels_above--;
+    return tb_syntax_with(p, copy, "class", tb_part(node, "class"));
+}
+
+const char *tb_print_query(tb_planner *p, const json_t *query)
+{
+    if (depth_of(query) <= MAX_PRINTED_DEPTH)
+        return print_whole(p, query);
+    const char *all = json_string_value(tb_planner_keep(p, tb_json_quote(query)));
+    parts found = {0};
+    do
+        found.name = tb_format(p, "%s part ", tb_fresh_name(p));
+    while (strstr(all, found.name));
+    const char *sql = print_whole(p, tb_syntax_rewrite(p, query, take_deep_part, &found));
+    for (size_t i = 0; i < found.texts.count; i++) {
+        const char *name = tb_format(p, "\"%s%zu\"", found.name, i), *at = strstr(sql, name);
+        if (at)
+            sql = tb_format(p, "%.*s(%s)%s", (int)(at - sql), sql, found.texts.items[i],
+                            at + strlen(name));
+    }
+    return sql;
 }
 
 static json_t *new_select(tb_planner *p, const json_t *item, const json_t *table)

@@ -25,12 +25,35 @@ static json_t *plan_table(tb_planner *p, const json_t *table)
                          "column_name_alias", names, "sample", tb_part(table, "sample"));
 }
 
+static json_t *plan_name(tb_planner *p, const json_t *node, void *self);
+
+/* A CTE hides a table of its name only from what follows it, and from itself if it is recursive. */
+static json_t *plan_with_ctes(tb_planner *p, const json_t *query, tb_texts *ctes)
+{
+    const json_t *entries = tb_part(tb_part(query, "cte_map"), "map");
+    size_t outer_count = ctes->count;
+    json_t *planned = tb_syntax_new(p, "[]");
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        const json_t *entry = json_array_get(entries, i);
+        bool is_recursive =
+            tb_syntax_is(tb_part(tb_part(entry, "value"), "query_node"), "RECURSIVE_CTE_NODE");
+        if (is_recursive)
+            TB_PUSH(p, ctes, tb_json_text(entry, "key"));
+        if (json_array_append(planned, tb_syntax_rewrite(p, entry, plan_name, ctes)) != 0)
+            tb_planner_fail(p, TB_NOMEM, "out of memory");
+        if (!is_recursive)
+            TB_PUSH(p, ctes, tb_json_text(entry, "key"));
+    }
+    json_t *rest = tb_syntax_rewrite(p, tb_syntax_with(p, query, "cte_map", NULL), plan_name, ctes);
+    ctes->count = outer_count;
+    return tb_syntax_with(p, rest, "cte_map", tb_syntax_new(p, "{sO}", "map", planned));
+}
+
 static json_t *plan_name(tb_planner *p, const json_t *node, void *self)
 {
     tb_texts *ctes = self;
-    const json_t *entries = tb_part(tb_part(node, "cte_map"), "map");
-    for (size_t i = 0; i < json_array_size(entries); i++)
-        TB_PUSH(p, ctes, tb_json_text(json_array_get(entries, i), "key"));
+    if (json_array_size(tb_part(tb_part(node, "cte_map"), "map")))
+        return plan_with_ctes(p, node, ctes);
     if (tb_syntax_has(node, "class", "PARAMETER")) {
         const char *query = tb_format(p, "SELECT %s", tb_print_expression(p, node));
         const json_t *value =

@@ -20,3 +20,9 @@ def test_a_step_that_is_too_long_is_refused_when_it_is_planned():
     windows = ", ".join(f"count(*) OVER (PARTITION BY i % {number})" for number in range(2, 500))
     with pytest.raises(QueryError, match="over 900 operators. Split the query in two"):
         tiebeam_rows(f"SELECT {windows} FROM range(3) t(i)", "--explain")
+
+
+def test_a_deep_expression():
+    terms = " || ".join(f"(i + {number})" for number in range(150))
+    digits = "".join(map(str, range(150)))
+    assert tiebeam_rows(f"SELECT {terms} FROM range(1) t(i)") == [[digits]]
