@@ -50,6 +50,19 @@ static bool has_state(tb_planner *p, tb_term exported)
     return tb_try_asking(p, query, NULL, 0, NULL, &failure);
 }
 
+/* What a partial aggregate, which has no state of its own, gives for one row. */
+static tb_term aggregate_one_row(tb_planner *p, tb_term call, const tb_attribute *partial)
+{
+    const json_t *argument = tb_syntax_argument(call.syntax, 0),
+                 *filter = tb_part(call.syntax, "filter");
+    const char *value = argument ? tb_term_of(p, argument).sql : "1";
+    if (argument && tb_is_one_of(name_of(call), COUNTS))
+        value = tb_format(p, "(%s) IS NOT NULL", value);
+    if (filter)
+        value = tb_format(p, "CASE WHEN %s THEN %s END", tb_term_of(p, filter).sql, value);
+    return (tb_term){tb_format(p, "CAST(%s AS %s)", value, partial->type)};
+}
+
 static bool split(tb_planner *p, tb_term call, const tb_attribute *result, phases *into)
 {
     const char *name = name_of(call);
@@ -61,6 +74,7 @@ static bool split(tb_planner *p, tb_term call, const tb_attribute *result, phase
         call = tb_term_of(p, tb_syntax_with(p, call.syntax, "export_state", json_true()));
         if (!has_state(p, call))
             return false;
+        into->partial.may_skip_merging = false;
         before = "finalize(combine_aggr(", after = "))";
     } else if (tb_is_one_of(name, MERGED_BY_THEMSELVES) && !tb_syntax_argument(call.syntax, 1)) {
         before = tb_format(p, "%s(", name), after = ")";
@@ -74,6 +88,8 @@ static bool split(tb_planner *p, tb_term call, const tb_attribute *result, phase
     }
     TB_PUSH(p, &into->partial.terms, call);
     TB_PUSH(p, &into->partial.made, partial);
+    if (into->partial.may_skip_merging)
+        TB_PUSH(p, &into->partial.unmerged, aggregate_one_row(p, call, partial));
     TB_PUSH(
         p, &into->merge.terms,
         (tb_term){tb_format(p, "CAST(%s%s%s AS %s)", before, partial->name, after, result->type),
@@ -128,7 +144,8 @@ tb_flow tb_cut_aggregate(tb_planner *p, tb_operator *op)
         {.kept = op->keys,
          .tail = tail,
          .note = describe(p, "partial aggregate", op),
-         .is_partial = true},
+         .is_partial = true,
+         .may_skip_merging = op->keys.count > 0},
         {.kept = op->needed, .made = op->made, .tail = tail, .note = describe(p, "aggregate", op)}};
 
     const char *reason = flow.order.count ? "an aggregate follows the order of a subquery" : NULL;

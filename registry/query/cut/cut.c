@@ -123,12 +123,14 @@ static tb_flow cut_distinct(tb_planner *p, tb_operator *op)
                                     tb_sort_attributes(p, order)),
         .tail = tb_order_sql(p, order),
         .note = tb_format(p, "partial distinct %s", labels),
+        .may_skip_merging = true,
         .is_partial = true};
     flow.order = (tb_sort_keys){0};
     if (!tb_flow_is_grouped(&flow, op->keys)) {
         tb_flow_select(p, &flow, distinct);
         tb_flow_group(p, &flow, op->inputs.items[0], op->keys, NULL);
     }
+    distinct.is_partial = distinct.may_skip_merging = false;
     distinct.kept = op->needed;
     distinct.note = tb_format(p, "distinct %s", labels);
     tb_flow_select(p, &flow, distinct);

@@ -1,5 +1,7 @@
 #include "query/cut/flow.h"
 
+#define CLAUSE(query) "%s AS NOT MATERIALIZED (" query ")"
+
 static tb_flow start_flow(tb_planner *p, tb_attributes attributes)
 {
     tb_flow flow = {.attributes = attributes};
@@ -30,7 +32,7 @@ bool tb_flow_is_local(const tb_flow *flow)
 const char *tb_branch_define(tb_planner *p, tb_branch *branch, const char *name, const char *query)
 {
     name = name ? name : tb_fresh_name(p);
-    TB_PUSH(p, &branch->clauses, tb_format(p, "%s AS NOT MATERIALIZED (%s)", name, query));
+    TB_PUSH(p, &branch->clauses, tb_format(p, CLAUSE("%s"), name, query));
     return name;
 }
 
@@ -92,20 +94,24 @@ static void add_probes(tb_planner *p, tb_branch *branch, tb_terms terms, const c
     }
 }
 
+static const char *select_list(tb_planner *p, tb_attributes kept, tb_terms terms,
+                               tb_attributes made)
+{
+    tb_texts items = {0};
+    for (size_t i = 0; i < kept.count; i++)
+        TB_PUSH(p, &items, kept.items[i]->name);
+    for (size_t i = 0; i < made.count; i++)
+        TB_PUSH(p, &items, tb_format(p, "%s AS %s", terms.items[i].sql, made.items[i]->name));
+    return items.count ? tb_joined(p, items, ", ") : "true";
+}
+
 void tb_flow_select(tb_planner *p, tb_flow *flow, tb_selection selection)
 {
     tb_attributes wanted =
         tb_attributes_union(p, selection.kept, tb_sort_attributes(p, flow->order));
     tb_attributes kept = tb_attributes_common(
         p, wanted, tb_attributes_union(p, flow->attributes, selection.brought));
-    tb_texts items = {0};
-    for (size_t i = 0; i < kept.count; i++)
-        TB_PUSH(p, &items, kept.items[i]->name);
-    for (size_t i = 0; i < selection.made.count; i++)
-        TB_PUSH(
-            p, &items,
-            tb_format(p, "%s AS %s", selection.terms.items[i].sql, selection.made.items[i]->name));
-    const char *list = items.count ? tb_joined(p, items, ", ") : "true";
+    const char *list = select_list(p, kept, selection.terms, selection.made);
     const char *tail = selection.tail ? selection.tail : "";
 
     for (size_t i = 0; i < flow->branches.count; i++) {
@@ -113,10 +119,17 @@ void tb_flow_select(tb_planner *p, tb_flow *flow, tb_selection selection)
         tb_branch_open(p, branch, flow->attributes);
         add_probes(p, branch, selection.tested, "");
         add_probes(p, branch, selection.terms, tail);
+        const char *input = branch->table;
         branch->table = tb_branch_define(p, branch, NULL,
                                          tb_format(p, "SELECT %s %s FROM %s %s",
                                                    selection.head ? selection.head : "", list,
                                                    branch->table, tail));
+        if (selection.may_skip_merging) {
+            const char *unmerged = select_list(p, kept, selection.unmerged, selection.made);
+            branch->unmerged.at = branch->clauses.count - 1;
+            branch->unmerged.clause =
+                tb_format(p, CLAUSE("SELECT %s FROM %s"), branch->table, unmerged, input);
+        }
         branch->is_partial |= selection.is_partial;
         if (selection.note)
             TB_PUSH(p, &branch->notes, selection.note);
@@ -163,6 +176,18 @@ tb_attributes tb_flow_fields(tb_planner *p, tb_flow *flow)
     return flow->attributes;
 }
 
+static const char *join_clauses(tb_planner *p, const tb_branch *branch, bool is_unmerged)
+{
+    if (!branch->clauses.count || (is_unmerged && !branch->unmerged.clause))
+        return "";
+    tb_texts clauses = {0};
+    for (size_t i = 0; i < branch->clauses.count; i++)
+        TB_PUSH(p, &clauses,
+                is_unmerged && i == branch->unmerged.at ? branch->unmerged.clause
+                                                        : branch->clauses.items[i]);
+    return tb_format(p, "WITH %s", tb_joined(p, clauses, ",\n"));
+}
+
 tb_plan_step *tb_branch_close(tb_planner *p, tb_branch *branch, tb_attributes fields)
 {
     if (branch->clauses.count > TB_MAX_CLAUSES)
@@ -173,8 +198,8 @@ tb_plan_step *tb_branch_close(tb_planner *p, tb_branch *branch, tb_attributes fi
     tb_plan_step *source = branch->source.step;
     tb_plan_step spec = {TB_STEP_COMPUTE, .notes = branch->notes, .row = carrier_row(p, fields)};
     spec.fragment = (tb_fragment){
-        .clauses = tb_format(p, "%s%s", branch->clauses.count ? "WITH " : "",
-                             tb_joined(p, branch->clauses, ",\n")),
+        .clauses = join_clauses(p, branch, false),
+        .unmerged_clauses = join_clauses(p, branch, true),
         .select = tb_format(p, "SELECT %s FROM %s", tb_attributes_names(p, fields), branch->table),
         .feeds = branch->feeds.items,
         .feed_count = branch->feeds.count,

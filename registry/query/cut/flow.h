@@ -23,6 +23,10 @@ typedef struct tb_branch {
     tb_plan_step *side; /* Any broadcast. */
     const char *table;  /* The clause that has its rows. NULL while they are just the source's. */
     tb_texts clauses;
+    struct {
+        size_t at;
+        const char *clause;
+    } unmerged; /* What may stand in for a partial one of those. */
     tb_texts notes;
     TB_LIST(tb_feed) feeds;
     TB_LIST(tb_probe) probes;
@@ -64,6 +68,9 @@ typedef struct tb_selection {
     tb_terms tested; /* What else in the tail may fail, and reads only the flow's attributes. */
     const char *note;
     bool is_partial;
+    /* If it is: whether rows may go on unmerged, and with what for `terms`. */
+    bool may_skip_merging;
+    tb_terms unmerged;
 } tb_selection;
 
 /* The attributes of the flow's order are kept too. */

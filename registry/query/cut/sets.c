@@ -64,7 +64,7 @@ tb_flow tb_cut_set(tb_planner *p, const tb_operator *op)
         if (!strstr(op->sql, "ALL"))
             tb_flow_select(p, &flows[i],
                            (tb_selection){"DISTINCT", op->made, .note = "partial distinct",
-                                          .is_partial = true});
+                                          .may_skip_merging = true, .is_partial = true});
         sendings[i] = (tb_sending){&flows[i], .bytes = tb_operator_bytes(input, op->made)};
         keys[i] = op->made;
     }

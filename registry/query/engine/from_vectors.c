@@ -23,10 +23,21 @@ __attribute__((always_inline)) static inline tb_int128 read_integer(uint8_t widt
     return number;
 }
 
+/* Most HUGEINTs are small sums, so a value of 16 bytes travels without those that repeat its sign.
+ */
+static tb_value trim_sign(const char *bytes)
+{
+    int64_t halves[2];
+    memcpy(halves, bytes, sizeof halves);
+    bool is_small = halves[1] == (halves[0] < 0 ? -1 : 0);
+    return tb_blob(bytes,
+                   is_small ? (size_t)(71 - __builtin_clrsbll(halves[0])) / 8 : sizeof halves);
+}
+
 static tb_value read_bytes(uint8_t width, const void *data, idx_t at)
 {
     if (width)
-        return tb_blob((const char *)data + at * width, width);
+        return trim_sign((const char *)data + at * width);
     const duckdb_string_t *text = (const duckdb_string_t *)data + at;
     uint32_t size = text->value.inlined.length;
     bool is_inlined = size <= sizeof text->value.inlined.inlined;

@@ -30,6 +30,15 @@ __attribute__((always_inline)) static inline void write_integer(uint8_t width, v
         memcpy((char *)data + at * sizeof number, &number, sizeof number);
 }
 
+/* See trim_sign in from_vectors.c. */
+static tb_int128 extend_sign(tb_value bytes)
+{
+    tb_int128 number = ((uint8_t)bytes.data[bytes.size - 1] ^ 0x80) - 0x80;
+    for (uint32_t i = bytes.size - 1; i-- > 0;)
+        number = number * 256 + (uint8_t)bytes.data[i];
+    return number;
+}
+
 static void write_text(tb_vector_writer *writer, duckdb_vector vector, duckdb_string_t *data,
                        idx_t at, tb_value text)
 {
@@ -119,8 +128,8 @@ tb_status tb_vector_write_field(tb_vector_writer *writer, const tb_layout *layou
             ((float *)data)[at] = (float)value->f64;
         else if (kind == TB_DECIMAL)
             TB_TRY(write_decimal(layout, data, at, value->decimal, err));
-        else if (value->size == width)
-            memcpy((char *)data + at * width, value->data, width);
+        else if (value->size && value->size <= width)
+            write_integer(width, data, at, extend_sign(*value));
         else
             return tb_error_set(err, TB_INVALID, "a shuffled value is damaged");
     }

@@ -11,6 +11,7 @@ void tb_fragment_write(tb_host *host, const tb_fragment *fragment, tb_buffer *ou
 {
     tb_params_begin(out, FRAGMENT_VERSION);
     tb_params_put_text(out, fragment->clauses);
+    tb_params_put_text(out, fragment->unmerged_clauses);
     tb_params_put_text(out, fragment->select);
     tb_params_put_integer(out, fragment->is_partial);
     tb_params_put_integer(out, fragment->is_gather);
@@ -61,6 +62,7 @@ tb_status tb_fragment_read(tb_host *host, tb_bytes params, tb_fragment *out, tb_
 {
     tb_params in = tb_params_open(params, FRAGMENT_VERSION, FRAGMENT_VERSION);
     out->clauses = tb_params_text(&in);
+    out->unmerged_clauses = tb_params_text(&in);
     out->select = tb_params_text(&in);
     out->is_partial = tb_params_integer(&in);
     out->is_gather = tb_params_integer(&in);

@@ -29,7 +29,8 @@ typedef struct tb_probe {
 } tb_probe;
 
 typedef struct tb_fragment {
-    const char *clauses; /* WITH ... */
+    const char *clauses;          /* WITH ... */
+    const char *unmerged_clauses; /* For one that is partial: with no merging. Or empty. */
     const char *select;
     tb_feed *feeds;
     size_t feed_count;

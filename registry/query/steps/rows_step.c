@@ -7,14 +7,27 @@
 enum {
     /* Few enough rows to stay in the cache. */
     BATCH_BYTES = 256 << 10,
-    /* The input of one run, for a statement that is partial. */
-    SHORT_RUN_BYTES = 4 << 20,
-    LONG_RUN_BYTES = 64 << 20,
+    /* The most rows, in hundredths, that may come out of a run for merging to be worth its cost. */
+    SHORT_RUN_WORTH = 97,
+    LONG_RUN_WORTH = 50,
     SHORT_RUNS_BETWEEN_TRIES = 256
 };
 
+/* A partial statement gives fewer rows from a longer run, whose table no longer fits the cache. If
+ * most rows come out all the same, runs are short for a while, which still merges hot keys. If a
+ * short run merges next to none, there are no such keys, and for a while nothing is merged. */
+typedef enum run_kind {
+    SHORT_RUN,
+    LONG_RUN,
+    UNMERGED_RUN
+} run_kind;
+
+static const uint64_t input_bytes[] = {
+    [SHORT_RUN] = 4 << 20, [LONG_RUN] = 256 << 20, [UNMERGED_RUN] = 128 << 20};
+
 typedef struct rows_step {
     tb_statement statement;
+    run_kind kind;
     uint64_t run_bytes; /* So far, as is the next. */
     uint64_t run_rows;
     uint64_t short_runs_left;
@@ -57,22 +70,26 @@ static tb_status prepare(tb_statement *statement, tb_context *ctx, tb_error *err
                                  : TB_OK;
 }
 
-/* A partial aggregate gives fewer rows from a longer run, whose table no longer fits the cache. If
- * most rows come out all the same, runs are short for a while, which still merges hot keys. */
 static bool is_run_full(const rows_step *step)
 {
     const tb_query_options *options = step->statement.ctx->options;
     return step->statement.fragment.is_partial &&
-           (step->run_bytes >= (step->short_runs_left ? SHORT_RUN_BYTES : LONG_RUN_BYTES) ||
-            step->run_bytes >= (uint64_t)options->memory_limit_bytes / 8);
+           (step->run_bytes >= input_bytes[step->kind] ||
+            (step->kind == LONG_RUN &&
+             step->run_bytes >= (uint64_t)options->memory_limit_bytes / 2));
 }
 
-static void judge_run(rows_step *step)
+static run_kind choose_next_run(rows_step *step)
 {
-    if (step->short_runs_left)
-        step->short_runs_left--;
-    else if (step->statement.run.emitted_rows > step->run_rows / 2)
+    uint64_t hundredths = step->statement.run.emitted_rows * 100 / (step->run_rows + 1);
+    if (step->kind == LONG_RUN && hundredths > LONG_RUN_WORTH)
         step->short_runs_left = SHORT_RUNS_BETWEEN_TRIES;
+    else if (step->short_runs_left)
+        step->short_runs_left--;
+    if (step->kind == SHORT_RUN && hundredths > SHORT_RUN_WORTH &&
+        *step->statement.fragment.unmerged_clauses)
+        return UNMERGED_RUN;
+    return step->short_runs_left || step->kind == UNMERGED_RUN ? SHORT_RUN : LONG_RUN;
 }
 
 static tb_status pass_batch(rows_step *step, bool ends_bundle, tb_error *err)
@@ -80,7 +97,7 @@ static tb_status pass_batch(rows_step *step, bool ends_bundle, tb_error *err)
     tb_statement *statement = &step->statement;
     tb_feed_table *table = statement->tables;
     if (!statement->run.fiber) {
-        TB_TRY(tb_statement_start(statement, tb_no_pane(), err));
+        TB_TRY(tb_statement_start(statement, tb_no_pane(), step->kind == UNMERGED_RUN, err));
         tb_feed_table_stream(table, statement->run.fiber);
         step->run_bytes = step->run_rows = 0;
     }
@@ -93,7 +110,7 @@ static tb_status pass_batch(rows_step *step, bool ends_bundle, tb_error *err)
     TB_TRY(tb_statement_advance(statement, err));
     tb_feed_table_clear(table);
     if (is_full)
-        judge_run(step);
+        step->kind = choose_next_run(step);
     else
         step->is_sated = !statement->run.fiber;
     return TB_OK;

@@ -21,11 +21,11 @@ static void make_current(tb_statement *statement)
     tb_functions_use_host(statement->ctx->host);
 }
 
-static tb_status prepare_select(tb_statement *statement, const char *select,
+static tb_status prepare_select(tb_statement *statement, const char *clauses, const char *select,
                                 duckdb_prepared_statement *out, tb_failure *failure)
 {
     tb_buffer sql = {0};
-    tb_buffer_printf(&sql, "%s\n%s", statement->fragment.clauses, select);
+    tb_buffer_printf(&sql, "%s\n%s", clauses, select);
     make_current(statement);
     tb_status status =
         tb_database_prepare(statement->session.connection, tb_buffer_text(&sql), out, failure);
@@ -49,7 +49,8 @@ static bool probe_fails_alike(tb_statement *statement, const tb_probe *probe, co
     duckdb_prepared_statement prepared;
     duckdb_result result = {0};
     tb_failure failure;
-    tb_status status = prepare_select(statement, probe->query, &prepared, &failure);
+    tb_status status =
+        prepare_select(statement, statement->fragment.clauses, probe->query, &prepared, &failure);
     if (status == TB_OK && tb_duck.execute_prepared(prepared, &result) != DuckDBSuccess)
         status = tb_failure_read(tb_duck.result_error(&result), &failure);
     tb_duck.destroy_result(&result);
@@ -87,6 +88,19 @@ static tb_status explain_failure(tb_statement *statement, const char *message, t
     return status;
 }
 
+static tb_status prepare_whole(tb_statement *statement, const char *clauses,
+                               duckdb_prepared_statement *out, tb_error *err)
+{
+    tb_context *ctx = statement->ctx;
+    tb_failure failure;
+    if (prepare_select(statement, clauses, statement->fragment.select, out, &failure) != TB_OK)
+        return tb_error_set(err, TB_INVALID, "%s", failure.error.message);
+    TB_TRY(tb_layout_of_result(ctx->host, *out, &statement->result, err));
+    if (!tb_layout_holds(&statement->result, &ctx->output_types[0]))
+        return tb_error_set(err, TB_INVALID, "the step's output is not as planned");
+    return TB_OK;
+}
+
 tb_status tb_statement_prepare(tb_statement *statement, tb_error *err)
 {
     if (statement->tables)
@@ -99,13 +113,7 @@ tb_status tb_statement_prepare(tb_statement *statement, tb_error *err)
     for (size_t i = 0; i < fragment->feed_count; i++)
         TB_TRY(tb_feed_table_init(&statement->tables[i], ctx->host, statement->session.connection,
                                   &fragment->feeds[i], &statement->spill, err));
-    tb_failure failure;
-    if (prepare_select(statement, fragment->select, &statement->prepared, &failure) != TB_OK)
-        return tb_error_set(err, TB_INVALID, "%s", failure.error.message);
-    TB_TRY(tb_layout_of_result(ctx->host, statement->prepared, &statement->result, err));
-    if (!tb_layout_holds(&statement->result, &ctx->output_types[0]))
-        return tb_error_set(err, TB_INVALID, "the step's output is not as planned");
-    return TB_OK;
+    return prepare_whole(statement, fragment->clauses, &statement->prepared, err);
 }
 
 tb_status tb_statement_add_block(tb_statement *statement, size_t feed, tb_message message,
@@ -121,15 +129,19 @@ tb_status tb_statement_add_block(tb_statement *statement, size_t feed, tb_messag
 static void produce(void *self)
 {
     tb_run *run = &((tb_statement *)self)->run;
-    run->has_result = tb_duck.execute_prepared_streaming(((tb_statement *)self)->prepared,
-                                                         &run->result) == DuckDBSuccess;
+    run->has_result =
+        tb_duck.execute_prepared_streaming(run->prepared, &run->result) == DuckDBSuccess;
     while (run->has_result && !run->is_abandoned && (run->chunk = tb_duck.fetch_chunk(run->result)))
         tb_fiber_pause(run->fiber);
 }
 
-tb_status tb_statement_start(tb_statement *statement, tb_pane pane, tb_error *err)
+tb_status tb_statement_start(tb_statement *statement, tb_pane pane, bool is_unmerged, tb_error *err)
 {
-    statement->run = (tb_run){.pane = pane};
+    if (is_unmerged && !statement->unmerged)
+        TB_TRY(prepare_whole(statement, statement->fragment.unmerged_clauses, &statement->unmerged,
+                             err));
+    statement->run =
+        (tb_run){.prepared = is_unmerged ? statement->unmerged : statement->prepared, .pane = pane};
     TB_TRY(tb_session_begin(&statement->session, err));
     tb_status status = tb_fiber_new(produce, statement, &statement->run.fiber, err);
     if (status != TB_OK)
@@ -193,6 +205,8 @@ void tb_statement_deinit(void *self)
         return;
     if (statement->run.fiber)
         abandon_run(statement);
+    if (statement->unmerged)
+        tb_duck.destroy_prepare(&statement->unmerged);
     if (statement->prepared)
         tb_duck.destroy_prepare(&statement->prepared);
     for (size_t i = 0; statement->tables && i < statement->fragment.feed_count; i++)

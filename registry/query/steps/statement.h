@@ -9,6 +9,7 @@
 /* One execution of a statement. */
 typedef struct tb_run {
     tb_fiber *fiber; /* NULL once it has ended. */
+    duckdb_prepared_statement prepared;
     tb_pane pane;
     duckdb_result result;
     bool has_result;
@@ -26,6 +27,7 @@ typedef struct tb_statement {
     tb_spill_file spill;
     tb_buffer block;
     duckdb_prepared_statement prepared;
+    duckdb_prepared_statement unmerged; /* Once it is needed. */
     tb_layout result;
     tb_run run;
     tb_arena arena; /* For one chunk of the result. */
@@ -45,7 +47,8 @@ TB_MUST_CHECK tb_status tb_statement_add_block(tb_statement *statement, size_t f
                                                tb_message message, tb_error *err);
 
 /* Begins a run, whose rows will be at the end of the global window and in this pane. */
-TB_MUST_CHECK tb_status tb_statement_start(tb_statement *statement, tb_pane pane, tb_error *err);
+TB_MUST_CHECK tb_status tb_statement_start(tb_statement *statement, tb_pane pane, bool is_unmerged,
+                                           tb_error *err);
 
 /* Emits rows until the run ends, or has read all that a streamed table holds. */
 TB_MUST_CHECK tb_status tb_statement_advance(tb_statement *statement, tb_error *err);

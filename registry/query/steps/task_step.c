@@ -42,7 +42,7 @@ static tb_status process(void *self, tb_context *ctx, tb_value task, tb_error *e
     uint64_t rows = 0;
     for (size_t i = 0; i < fragment->feed_count; i++)
         rows += statement->tables[i].blocks.size.rows;
-    TB_TRY(tb_statement_start(statement, pane_of(statement, task, rows), err));
+    TB_TRY(tb_statement_start(statement, pane_of(statement, task, rows), false, err));
     TB_TRY(tb_statement_advance(statement, err));
 
     for (size_t i = 0; i < fragment->feed_count; i++)

@@ -22,6 +22,14 @@ def tables(tmp_path_factory):
     [
         "SELECT n % 3, count(*), avg(n) FROM t GROUP BY ALL ORDER BY 1",
         "SELECT count(*), max(c) FROM (SELECT count(*) AS c FROM t GROUP BY n % 1000003)",
+        # So few rows merge that most are sent as they are.
+        """SELECT sum(hash(k, a, b, c, d, e, f)), count(*) FROM (
+               SELECT n % 1000003 AS k, count(nullif(n % 3, 0)) AS a,
+                   count(*) FILTER (n % 2 = 0) AS b,
+                   sum(-n * 7000000000000) AS c, sum(n::HUGEINT << 70) FILTER (n % 5 > 0) AS d,
+                   min(n::VARCHAR) AS e, sum(n * 0.25) AS f
+               FROM t GROUP BY k)""",
+        "SELECT sum(n) FROM (SELECT DISTINCT ON (n % 1000003) n FROM t ORDER BY n DESC)",
         "SELECT n FROM t ORDER BY n % 1000 DESC, n LIMIT 3",
         "SELECT count(*) FROM (FROM t WHERE n % 2 = 1 LIMIT 5)",
         "SELECT count(*), sum(t.n) FROM t JOIN (FROM t WHERE n < 3) few ON t.n % 5 < few.n",
