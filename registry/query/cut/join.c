@@ -169,25 +169,47 @@ static tb_flow join_by_transform(tb_planner *p, join *self, side_keys keys[2])
     return flow;
 }
 
+/* DuckDB 2.0.1 may never finish an ASOF join that keeps the right rows, if some have no left rows
+ * near them. So those that nothing chose are added to the pairs. */
+static void add_unchosen_rows(tb_planner *p, const tb_operator *op, tb_branch *branch,
+                              const char *right)
+{
+    const char *number = tb_fresh_name(p), *numbered = tb_fresh_name(p), *pairs = tb_fresh_name(p);
+    TB_PUSH(p, &branch->clauses,
+            tb_format(p, "%s AS MATERIALIZED (SELECT *, row_number() OVER () AS %s FROM %s)",
+                      numbered, number, right));
+    TB_PUSH(p, &branch->clauses,
+            tb_format(p, "%s AS MATERIALIZED (FROM %s ASOF %s %s ON %s)", pairs, branch->table,
+                      op->join.kind == TB_JOIN_FULL ? "LEFT JOIN" : "JOIN", numbered,
+                      tb_terms_conjunction(p, op->terms)));
+    branch->table =
+        tb_branch_define(p, branch, NULL,
+                         tb_format(p, "FROM %s UNION ALL BY NAME FROM %s ANTI JOIN %s USING (%s)",
+                                   pairs, numbered, pairs, number));
+}
+
 /* `right` is a table that each of the flow's branches has. */
 static void select_joined(tb_planner *p, const join *self, tb_flow *flow, const char *right)
 {
     const tb_operator *op = self->op;
-    const char *tail =
-        tb_format(p, "%s%s %s ON %s", op->join.is_asof ? "ASOF " : "",
-                  kinds[op->join.kind].keywords, right, tb_terms_conjunction(p, op->terms));
+    bool adds_unchosen = op->join.is_asof && keeps_right_rows(op);
+    const char *tail = tb_format(p, "%s%s %s ON %s", op->join.is_asof ? "ASOF " : "",
+                                 kinds[adds_unchosen ? TB_JOIN_LEFT : op->join.kind].keywords,
+                                 right, tb_terms_conjunction(p, op->terms));
     for (size_t i = 0; op->terms.count && i < flow->branches.count; i++) {
         tb_branch *branch = flow->branches.items[i];
         TB_PUSH(p, &branch->probes,
                 (tb_probe){tb_format(p, "SELECT count(*) FROM %s %s", branch->table, tail),
                            tb_terms_labels(p, op->terms, " AND ")});
+        if (adds_unchosen)
+            add_unchosen_rows(p, op, branch, right);
     }
     tb_flow_select(p, flow,
                    (tb_selection){.kept = op->needed,
                                   .brought = self->sides[1]->needed,
                                   .terms = tb_terms_of(p, (tb_term){TB_MARK_COLUMN}),
                                   .made = op->made,
-                                  .tail = tail,
+                                  .tail = adds_unchosen ? NULL : tail,
                                   .note = tb_format(p, "join %s", self->summary)});
     flow->is_sorted = false;
 }
