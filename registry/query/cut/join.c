@@ -268,15 +268,28 @@ static const char *hash_keys(tb_planner *p, const join *self, int side)
                      tb_joined(p, tests, " AND "), tb_joined(p, keys, ", "));
 }
 
+/* So that an error in routing a row names the key that caused it. */
+static void test_keys(tb_planner *p, join *self, int side)
+{
+    tb_selection same = {.kept = self->flows[side].attributes};
+    for (size_t i = 0; i < self->op->join.keys.count; i++)
+        if (!tb_syntax_attribute(p, key_of(self, i, side).syntax))
+            TB_PUSH(p, &same.tested, key_of(self, i, side));
+    if (same.tested.count)
+        tb_flow_select(p, &self->flows[side], same);
+}
+
 static tb_flow join_in_tasks(tb_planner *p, join *self)
 {
     const tb_operator *op = self->op;
     bool has_keys = op->join.keys.count > 0;
     tb_sending sendings[2];
-    for (int side = 0; side < 2; side++)
+    for (int side = 0; side < 2; side++) {
+        test_keys(p, self, side);
         sendings[side] =
             (tb_sending){&self->flows[side], has_keys ? hash_keys(p, self, side) : NULL,
                          self->sides[side]->size.rows, side_bytes(self->sides[side])};
+    }
     tb_flow flow = tb_flows_exchange(
         p, has_keys ? TB_STEP_PAIR : TB_STEP_GATHER,
         has_keys ? "by the join's keys, and spread hot ones"

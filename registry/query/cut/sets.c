@@ -110,6 +110,10 @@ tb_flow tb_cut_opaque(tb_planner *p, const tb_operator *op)
                                    tb_order_sql(p, flows[i].order)));
     }
     branch->table = tb_branch_define(p, branch, NULL, tb_format(p, "FROM %s", op->sql));
+    /* Or the first expression that reads these rows would get the blame for a failure. */
+    TB_PUSH(p, &branch->probes,
+            (tb_probe){tb_format(p, "SELECT max(hash(whole)) FROM %s AS whole", branch->table),
+                       tb_format(p, "the part that runs whole (%s)", op->opaque.reason)});
     TB_PUSH(p, &branch->notes, tb_format(p, "in one task: %s", op->opaque.reason));
     whole.is_single = true;
     whole.is_sorted = is_sorted;
