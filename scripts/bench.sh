@@ -16,9 +16,9 @@ list_benchmarks() {
 bench_package() {
   local pinned
   pinned=$(grep "^$1==" scripts/requirements-bench.txt)
-  [[ $(.venv/bin/pip freeze) != *"$pinned"* ]] || return 0
+  [[ $(.venv/bin/python -m pip freeze) != *"$pinned"* ]] || return 0
   say "Installing $pinned in .venv"
-  quietly .venv/bin/pip install --disable-pip-version-check "$pinned"
+  quietly .venv/bin/python -m pip install --disable-pip-version-check "$pinned"
 }
 
 name="jobs"

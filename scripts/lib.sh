@@ -124,7 +124,7 @@ newest_beam() {
   ! cmp -s scripts/requirements-newest-beam.txt $folder/requirements.txt || return 0
   say "Installing the newest Beam in $folder"
   rm -rf $folder
-  quietly .venv/bin/pip install --disable-pip-version-check --no-deps --no-compile \
+  quietly .venv/bin/python -m pip install --disable-pip-version-check --no-deps --no-compile \
     --target $folder -r scripts/requirements-newest-beam.txt
   cp scripts/requirements-newest-beam.txt $folder/requirements.txt
 }
