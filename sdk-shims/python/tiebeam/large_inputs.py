@@ -21,6 +21,17 @@ def drained_if_abandoned(messages: Iterator[Any]) -> Iterator[Any]:
         raise
 
 
+def _write(stream: Any, buffer: bytes) -> None:
+    """Small buffers are joined into a piece. A large one goes as it is, which saves two copies."""
+    is_large = len(buffer) >= PIECE_BYTES // 4
+    if stream.size() >= (1 if is_large else PIECE_BYTES):
+        stream.flush()
+    if is_large:
+        stream._flush_callback(buffer)
+    else:
+        stream.write(buffer)
+
+
 class PiecewiseStream:
     """Stands in for one of Beam's output streams. Each write is of whole elements."""
 
@@ -34,7 +45,7 @@ class PiecewiseStream:
         self._buffers.append(buffer)
 
     def close(self) -> None:
-        if sum(map(len, self._buffers[:-1])) < PIECE_BYTES:
+        if sum(map(len, self._buffers)) < PIECE_BYTES:
             self._send()
         else:
             # The runner asks for the bundle only after this call, and until then nothing reads.
@@ -45,9 +56,7 @@ class PiecewiseStream:
             for buffer in self._buffers:
                 if self._job_ended.is_set():
                     return
-                if self._stream.size() >= PIECE_BYTES:
-                    self._stream.flush()
-                self._stream.write(buffer)
+                _write(self._stream, buffer)
             self._stream.close()
         except Exception:
             self._on_failure()
@@ -62,6 +71,4 @@ class FlushingStream:
         self.close = stream.close
 
     def write(self, buffer: bytes) -> None:
-        if self._stream.size() >= PIECE_BYTES:
-            self._stream.flush()
-        self._stream.write(buffer)
+        _write(self._stream, buffer)

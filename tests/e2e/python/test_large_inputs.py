@@ -7,7 +7,10 @@ from apache_beam.runners.worker.data_plane import SizeBasedBufferingClosableOutp
 
 from tiebeam.large_inputs import PIECE_BYTES, FlushingStream, PiecewiseStream
 
-BUFFERS = [bytes([i]) * (PIECE_BYTES // 2) for i in range(5)]
+SMALL = [bytes([i]) * (PIECE_BYTES // 8) for i in range(11)]
+LARGE = b"x" * (PIECE_BYTES // 2)
+BUFFERS = [*SMALL[:10], LARGE, LARGE, SMALL[10]]
+PIECES = [b"".join(SMALL[:8]), b"".join(SMALL[8:10]), LARGE, LARGE, SMALL[10]]
 
 
 def send(flush, close, on_failure=None):
@@ -21,8 +24,8 @@ def send(flush, close, on_failure=None):
 def test_a_large_input_goes_in_pieces_without_holding_up_the_runner():
     messages = queue.Queue(maxsize=1)
     send(messages.put, messages.put)
-    received = [messages.get(timeout=60) for _ in range(3)]
-    assert received == [BUFFERS[0] + BUFFERS[1], BUFFERS[2] + BUFFERS[3], BUFFERS[4]]
+    received = [messages.get(timeout=60) for _ in PIECES]
+    assert received == PIECES
 
 
 def test_an_input_that_cannot_be_sent_fails_the_bundle_and_is_never_ended(monkeypatch):
@@ -42,4 +45,5 @@ def test_the_runners_own_worker_gets_pieces_too():
     for buffer in BUFFERS:
         stream.write(buffer)
     stream.close()
-    assert messages == [BUFFERS[0] + BUFFERS[1], BUFFERS[2] + BUFFERS[3], BUFFERS[4]]
+    assert messages == PIECES
+    assert messages[2] is LARGE
