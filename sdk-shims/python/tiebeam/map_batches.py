@@ -1,5 +1,7 @@
 """A Python function over Arrow record batches, as a step between Tiebeam's transforms."""
 
+import contextlib
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -15,6 +17,14 @@ from tiebeam.rows.row_fn import bad_row_type
 from tiebeam.rows.schema import Type, schema_text, struct
 from tiebeam.service import Service
 from tiebeam.transforms import FromArrow, ToArrow
+
+
+def _element_parameters(fn: Any, args: Any, kwargs: Any) -> list[Any]:
+    """Those such as `DoFn.WindowParam`, which would reach `fn` with nothing put in their place."""
+    values = [*args, *kwargs.values()]
+    with contextlib.suppress(TypeError, ValueError):  # Some built-in functions have no signature.
+        values += [parameter.default for parameter in inspect.signature(fn).parameters.values()]
+    return [value for value in values if isinstance(value, type(beam.DoFn.WindowParam))]
 
 
 class MapBatches(SelfLabelled):
@@ -59,6 +69,11 @@ class MapBatches(SelfLabelled):
         super().__init__()
         if not callable(fn) or not (setup is None or callable(setup)):
             raise TiebeamError(f"MapBatches: {setup if callable(fn) else fn!r} is not a function")
+        if asked := _element_parameters(fn, args, kwargs):
+            raise TiebeamError(
+                f"MapBatches: the function cannot take {asked[0]}, which is for one element. "
+                "For each row's timestamp, give timestamp_field"
+            )
         if row_for_row and timestamp_field:
             raise TiebeamError("MapBatches: give row_for_row or timestamp_field, not both")
         self._fn, self._args, self._kwargs, self._setup = fn, args, kwargs, setup

@@ -105,6 +105,31 @@ def test_every_type_survives_each_kind_of_result(runner):
     assert runner.run(build).rows == dict.fromkeys([*functions, "checked"], rows)
 
 
+def test_pandas_keeps_empty_maps_and_nans_that_cannot_be_null(runner):
+    def frame(_):
+        return pd.DataFrame(
+            {
+                "z": pd.Categorical(["a", None]),
+                "scores": [np.array([np.nan]), np.nan],
+                "m": [{}, np.nan],
+                "deep": [[{"m": {"k": {}}}], []],
+            },
+            index=[7, 7],
+        )
+
+    schema = (
+        "scores ARRAY<DOUBLE NOT NULL>, m MAP<INT, DATE>, z STRING, "
+        "deep ARRAY<STRUCT<m MAP<STRING, MAP<INT, INT>>>>"
+    )
+    rows = runner.run(lambda p: numbers(p, 1) | tiebeam.MapBatches(frame, schema=schema)).rows
+    np.testing.assert_equal(rows, [([np.nan], {}, "a", [{"m": {"k": {}}}]), (None, None, None, [])])
+
+
+def test_a_function_cannot_ask_for_one_elements_window():
+    with pytest.raises(tiebeam.TiebeamError, match="cannot take WindowParam"):
+        tiebeam.MapBatches(lambda batch, window=beam.DoFn.WindowParam: batch)
+
+
 def test_decimals_with_no_precision_survive(runner):
     class Price(typing.TypedDict):
         amounts: list[Decimal]
@@ -253,6 +278,17 @@ def test_set_up_runs_once_and_batches_have_their_size(runner, tmp_path):
         (pa.table({"n": [2.5]}), {}, "column 'n': 2.5 does not fit an INT"),
         (pa.table({"n": [{"a": 1}]}), {"schema": "n STRUCT<a STRING>"}, "column 'n.a' holds"),
         (pd.DataFrame({"n": [1, "a"]}), {}, "column 'n' cannot be made an Arrow array"),
+        (pd.DataFrame({"n": [{"a": 1.5}]}), {"schema": "n MAP<STRING, INT>"}, "1.5 does not fit"),
+        (
+            pd.DataFrame({"n": [{"m": {}, "more": 1}]}),
+            {"schema": "n STRUCT<m MAP<STRING, INT>>"},
+            "has a column 'n.more' that the schema lacks",
+        ),
+        (
+            pd.DataFrame({"n": [DAY, datetime.datetime(2031, 2, 3, 4)]}, dtype=object),
+            {"schema": "n TIMESTAMP"},
+            "column 'n' .* mixes dates with datetimes",
+        ),
         (pa.table({"n": [1]}), {"timestamp_field": "at"}, "lacks the column 'at'"),
         (pa.table({"n": [1, 2]}), {"row_for_row": True}, "given 1 rows and returned 2"),
         ([1], {"error_handling": {"output": "bad"}}, "returned a list; it must return"),
@@ -302,6 +338,18 @@ def test_bad_rows_are_found_and_the_others_go_on(runner):
     assert sorted(outcome.rows["output"]) == [(n, *times[n]) for n in times if n not in causes]
     assert sorted(outcome.rows["bad"]) == [(n, causes[n], "MapBatches", *times[n]) for n in causes]
     assert outcome.counter("bad_rows") == len(causes)
+
+
+def test_text_among_the_numbers_of_a_frame_is_a_bad_row(runner):
+    def parse(batch):
+        values = [n if n != 1 else "n/a" for n in batch["value"].to_pylist()]
+        return pd.DataFrame({"value": values}, dtype=object)
+
+    def build(p):
+        outputs = numbers(p, 3) | tiebeam.MapBatches(parse, error_handling={"output": "bad"})
+        return outputs | {"bad": outputs["bad"] | tiebeam.Select("failed_row.value")}
+
+    assert runner.run(build).rows == {"output": [(0,), (2,)], "bad": [(1,)]}
 
 
 RUN_WITHOUT_THE_PACKAGE = """

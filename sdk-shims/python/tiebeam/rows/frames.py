@@ -1,7 +1,9 @@
 """The Arrow data that the function of `MapBatches` is given, and that it returns."""
 
 import contextlib
+import datetime
 import sys
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -74,16 +76,65 @@ def _holds_map(of: Type) -> bool:
     return of.kind == "MAP" or any(map(_holds_map, of.items))
 
 
-def _from_series(name: str, series: Any, wanted: Type | None) -> Any:
-    """Arrow infers all types but maps, and `from_arrow` then converts exactly or not at all."""
+def _holds_required_real(of: Type) -> bool:
+    is_one = of.kind in ("FLOAT", "DOUBLE") and not of.nullable
+    return is_one or any(map(_holds_required_real, of.items))
+
+
+def _with_pairs(value: Any, of: Type) -> Any:
+    """Arrow infers no maps, and if told their type it cuts values to fit. So each map becomes a
+    list of pairs.
+    """
+    if not _holds_map(of) or not isinstance(value, Collection) or isinstance(value, str | bytes):
+        return value
+    if of.kind == "MAP":
+        entries = value.items() if isinstance(value, Mapping) else map(_entry, value)
+        return [{"key": key, "value": _with_pairs(item, of.items[1])} for key, item in entries]
+    if isinstance(value, Mapping):
+        wanted = dict(of.fields)
+        return {name: _with_pairs(item, wanted.get(name, UNKNOWN)) for name, item in value.items()}
+    return [_with_pairs(item, of.items[0]) for item in value] if of.kind == "ARRAY" else value
+
+
+def _entry(pair: Any) -> Any:
+    return pair.values() if isinstance(pair, Mapping) else pair
+
+
+def _outline(of: Type) -> Any:
+    """A value that shows Arrow where the pairs are, in case every map is empty."""
+    if of.kind == "STRUCT":
+        return {name: _outline(item) for name, item in of.fields}
+    if of.kind == "MAP":
+        return [{"key": None, "value": _outline(of.items[1])}]
+    return [_outline(of.items[0])] if of.kind == "ARRAY" else None
+
+
+def _infer_array(series: Any, wanted: Type) -> Any:
+    """Arrow infers the type, and `from_arrow` then converts exactly or not at all."""
     # In pandas NaN stands for null, where a null is possible.
-    keeps_nan = wanted and wanted.kind in ("FLOAT", "DOUBLE") and not wanted.nullable
-    is_map = wanted and series.dtype == object and _holds_map(wanted)
+    nan_is_null = not _holds_required_real(wanted)
+    if series.dtype != object:
+        return pa.array(series, from_pandas=nan_is_null)
+    if wanted.fields:
+        series = series.where(series.notna(), None)
+    if _holds_map(wanted):
+        values = [_with_pairs(value, wanted) for value in series]
+        return pa.array([*values, _outline(wanted)], from_pandas=nan_is_null)[:-1]
+    array = pa.array(series, from_pandas=nan_is_null)
+    # Such a column has no type of its own, so this is a bad value and not a wrong column.
+    if pa.types.is_string(array.type) and wanted.kind not in ("STRING", "UNKNOWN"):
+        raise ValueError(f"it holds text where the schema has {type_text(wanted)}")
+    # After one date, Arrow drops the time of day from all that follow.
+    kinds = set(map(type, series.dropna())) if pa.types.is_date(array.type) else ()
+    if any(issubclass(kind, datetime.datetime) for kind in kinds):
+        raise ValueError("it mixes dates with datetimes")
+    return array
+
+
+def _from_series(name: str, series: Any, wanted: Type) -> Any:
     try:
-        return pa.array(
-            series, arrow_type(wanted) if wanted and is_map else None, from_pandas=not keeps_nan
-        )
-    except (pa.ArrowException, OverflowError, TypeError) as error:
+        return _infer_array(series, wanted)
+    except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
         raise ValueError(f"column '{name}' cannot be made an Arrow array: {error}") from None
 
 
@@ -92,7 +143,7 @@ def _from_pandas(frame: Any, row: Type) -> Any:
     # Grouping leaves its keys in the index.
     keys = [name for name in frame.index.names if name in wanted and name not in frame.columns]
     columns = [(str(name), series) for name, series in frame.reset_index(keys).items()]
-    arrays = [_from_series(name, series, wanted.get(name)) for name, series in columns]
+    arrays = [_from_series(name, series, wanted.get(name, UNKNOWN)) for name, series in columns]
     return pa.table(arrays, names=[name for name, _ in columns])
 
 
