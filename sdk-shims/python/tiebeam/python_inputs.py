@@ -66,13 +66,15 @@ def _from_flatten(step: Any) -> Type:
 
 def _from_par_do(step: Any, tag: str | None) -> Type:
     transform, element = step.transform, element_type(step.inputs[0])
+    args, kwargs = transform.raw_side_inputs
+    if isinstance(transform.fn, beam.transforms.core._ExceptionHandlingWrapperDoFn):
+        transform = beam.ParDo(transform.fn._fn)
     made_by = maker(transform)
     function = transform.fn.process
     if made_by in ("Map", "MapTuple", "FlatMapTuple"):
         function = inspect.getclosurevars(function).nonlocals["fn"]
     elif isinstance(transform.fn, beam.transforms.core.CallableWrapperDoFn):
         function = transform.fn._fn
-    args, kwargs = transform.raw_side_inputs
     first = element.items if made_by.endswith("Tuple") else [element]
     if made_by.endswith("Tuple") and element.kind not in ("TUPLE", "STRUCT"):
         first, args = [], []

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import datetime
+import enum
 import re
 import typing
 from decimal import Decimal
@@ -137,6 +138,39 @@ def test_a_class_may_be_defined_in_a_function(runner):
     assert through_tiebeam(runner, build) == {"created": [(1,)], "mapped": [({"n": 1},)]}
 
 
+def test_rows_of_one_create_may_have_different_fields(runner):
+    @dataclasses.dataclass
+    class Base:
+        a: int
+
+    @dataclasses.dataclass
+    class Derived(Base):
+        b: str
+
+    def build(p):
+        return {
+            "rows": p | "rows" >> beam.Create([beam.Row(a=1), beam.Row(a=2, b="x")]),
+            "classes": p | "classes" >> beam.Create([Base(1), Derived(2, "x")]),
+        }
+
+    found = through_tiebeam(runner, build)
+    assert [same(rows) for rows in found.values()] == [[(1, None), (2, "x")]] * 2
+
+
+def test_an_enum_goes_in_as_its_value(runner):
+    colour, size = enum.Enum("Colour", {"RED": "red"}), enum.IntEnum("Size", {"LARGE": 3})
+
+    class Item(typing.NamedTuple):
+        shade: colour
+        sizes: list[size]
+
+    def build(p):
+        rows = p | beam.Create([Item(colour.RED, [size.LARGE])])
+        return {"inferred": rows, "declared": rows | tiebeam.AsRows("shade STRING")}
+
+    assert through_tiebeam(runner, build) == {"inferred": [("red", [3])], "declared": [("red",)]}
+
+
 @pytest.fixture
 def read(tmp_path):
     (tmp_path / "a.csv").write_text("i,s,d\n1,a,1.25\n,b,\n")
@@ -174,6 +208,32 @@ def test_rows_made_from_tiebeams_rows_go_back_in(runner, read):
         "pairs": [("a", 1)],
         "summed": [("a", 0.5), ("b", 0.5)],
         "part": [(None, "B", None)],
+    }
+
+
+def test_a_key_that_is_removed_leaves_no_column(runner, read):
+    def rename(row):
+        record = row._asdict()
+        del record["d"]
+        record["name"] = record.pop("s")
+        return record
+
+    found = through_tiebeam(runner, lambda p: {"rows": p | read | beam.Map(rename)})
+    assert same(found["rows"]) == [(1, "a"), (None, "b")]
+
+
+def test_defaults_and_exception_handling_hide_no_type(runner, read):
+    def repeat(row, at=beam.DoFn.TimestampParam, count=2):
+        return beam.Row(s=row.s * count, count=count, at=at)
+
+    def build(p):
+        rows = p | read | beam.Map(lambda r: TimestampedValue(r, 5))
+        careful = beam.Map(lambda r: r._replace(i=r.i + 1)).with_exception_handling()
+        return {"defaults": rows | beam.Map(repeat), "careful": (rows | careful).good}
+
+    assert {tag: same(rows) for tag, rows in through_tiebeam(runner, build).items()} == {
+        "defaults": [("aa", 2, Timestamp(5)), ("bb", 2, Timestamp(5))],
+        "careful": [(2, "a", Decimal("1.25"))],
     }
 
 

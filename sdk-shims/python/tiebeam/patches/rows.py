@@ -5,6 +5,7 @@ import pickle
 import sys
 from typing import Any
 
+import apache_beam as beam
 import typing_extensions
 from apache_beam.coders import coder_impl, coders
 from apache_beam.internal.cloudpickle import cloudpickle
@@ -52,6 +53,20 @@ def _infer_nothing_of_unknown_methods() -> None:
     setattr(opcodes, name, load_as_constant)
 
 
+def _keep_fields_that_the_first_row_lacks() -> None:
+    """`Create` takes its columns from its first `beam.Row`, and drops any others."""
+    infer = beam.Create.infer_output_type
+
+    @functools.wraps(infer)
+    def infer_output_type(create: Any, input_type: Any) -> Any:
+        shapes = {frozenset(row.as_dict()) for row in create.values if isinstance(row, beam.Row)}
+        if len(shapes) > 1:
+            return beam.typehints.Any
+        return infer(create, input_type)
+
+    beam.Create.infer_output_type = infer_output_type
+
+
 def _dump(value: Any) -> bytes:
     try:
         return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
@@ -87,5 +102,6 @@ def _print_rows_plainly() -> None:
 def apply() -> None:
     _remember_typed_dicts()
     _infer_nothing_of_unknown_methods()
+    _keep_fields_that_the_first_row_lacks()
     _pickle_rows_of_local_classes()
     _print_rows_plainly()

@@ -4,6 +4,7 @@ import collections.abc
 import dataclasses
 import datetime
 import decimal
+import enum
 import functools
 import types
 import typing
@@ -134,6 +135,8 @@ def _from_class(cls: type, enclosing: frozenset[type]) -> Type:
     if row_type._user_type_is_generated(cls):
         # Its annotations lack the precision of a decimal.
         return from_beam(SCHEMA_REGISTRY.get_schema_by_id(vars(cls)[row_type._BEAM_SCHEMA_ID]))
+    if issubclass(cls, enum.Enum):
+        return unite_all(from_value(member.value) for member in cls.__members__.values())
     if (names := field_names(cls)) is None:
         return next((Type(kind) for base, kind in _CLASS_KINDS if issubclass(cls, base)), UNKNOWN)
     if cls in enclosing:

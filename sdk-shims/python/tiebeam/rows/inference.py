@@ -101,6 +101,11 @@ class _State:
     def change(self, old: Value, new: Value) -> None:
         """For a dict or a list that is changed in place."""
         self.names = {name: new if value is old else value for name, value in self.names.items()}
+        self.stack[:] = [new if value is old else value for value in self.stack]
+
+    def remove(self, record: Value, key: Value) -> None:
+        if isinstance(record, Type):
+            self.change(record, operations.without(record, _constant(key)))
 
 
 # The names of instructions are those of Python 3.10 to 3.14.
@@ -159,6 +164,9 @@ class _Run:
         elif name == "STORE_SUBSCR":
             value, record, key = state.pop(3)
             state.change(record, operations.merge(_type(record), _record([key], [value])))
+        elif name == "DELETE_SUBSCR":
+            record, key = state.pop(2)
+            state.remove(record, key)
         elif name in ("COPY", "DUP_TOP"):
             stack.append(stack[-(op.arg or 1)])
         elif name in ("SWAP", "ROT_TWO"):
@@ -240,6 +248,8 @@ class _Run:
             )
         if isinstance(callee, _Method) and callee.name == "append":
             state.change(callee.owner, unite(callee.owner, holding("ARRAY", _type(args[0]))))
+        if isinstance(callee, _Method) and callee.name == "pop" and args:
+            state.remove(callee.owner, args[0])
         if isinstance(callee, _Method) and callee.name == "update":
             added = operations.call_function(dict, [*map(_type, args)], _types(kwargs))
             state.change(callee.owner, operations.merge(callee.owner, added or UNKNOWN))
@@ -312,15 +322,22 @@ def _record(keys: Sequence[Value], values: Sequence[Value]) -> Type:
     return struct(zip(names, map(_type, values), strict=True))
 
 
+def _defaults(function: Any) -> dict[str, Value]:
+    return {
+        name: Type("TIMESTAMP") if item.default is beam.DoFn.TimestampParam else Known(item.default)
+        for name, item in inspect.signature(function).parameters.items()
+        if item.default is not item.empty
+    }
+
+
 def _bind(
     code: types.CodeType, args: Sequence[Value], kwargs: Mapping[str, Value]
 ) -> dict[str, Value]:
     count = code.co_argcount + code.co_kwonlyargcount
     count += (code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)).bit_count()
     names: dict[str, Value] = dict.fromkeys(code.co_varnames[:count], UNKNOWN)
-    return (
-        names | dict(zip(code.co_varnames[: code.co_argcount], args, strict=False)) | dict(kwargs)
-    )
+    by_place = dict(zip(code.co_varnames[: code.co_argcount], args, strict=False))
+    return names | dict(kwargs) | by_place
 
 
 class Inference:
@@ -366,7 +383,7 @@ class Inference:
         if declared.is_complete and self._tag is None:
             return declared
         code = function.__code__
-        names = _bind(code, args, kwargs)
+        names = _bind(code, args, _defaults(function) | dict(kwargs))
         for name, value in names.items():
             if isinstance(value, Type) and name in hints:
                 names[name] = fill(value, from_hint(hints[name]))

@@ -91,6 +91,15 @@ def merge(record: Type, other: Type) -> Type:
     return UNKNOWN
 
 
+def without(record: Type, key: object) -> Type:
+    """As a dict is after `del record[key]`. `key` is None if its value is not known."""
+    if record.kind != "STRUCT":
+        return record
+    if not isinstance(key, str):
+        return UNKNOWN
+    return struct(field for field in record.fields if field[0] != key)
+
+
 def binary(symbol: str, left: Type, right: Type) -> Type:
     kinds = {left.kind, right.kind}
     if kinds <= _INTEGERS:
@@ -137,7 +146,9 @@ def call_method(
         return _METHODS.get(owner.kind, {}).get(name, UNKNOWN)
     if name == "_replace":
         return _replace(owner, kwargs)
-    if name == "get":
+    if name == "pop" and len(args) == 1:
+        return subscript(owner, key)
+    if name in ("get", "pop"):
         return unite(subscript(owner, key), args[1] if len(args) > 1 else NOTHING.with_nulls())
     if owner.kind == "MAP" and name in ("keys", "values", "items"):
         parts = dict(zip(("keys", "values"), owner.items, strict=True))

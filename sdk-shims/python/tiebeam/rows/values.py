@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 import decimal
+import enum
 import math
 import numbers
 import reprlib
@@ -194,7 +195,9 @@ def _field_values(value: Any, names: tuple[str, ...], allows_extra: bool) -> Col
     if isinstance(value, _SCALARS):
         return _field_values((value,), names, allows_extra)
     if not allows_extra and dataclasses.is_dataclass(value):
-        _check_keys(dict.fromkeys(field.name for field in dataclasses.fields(value)), names, False)
+        # The inferred type may be that of a subclass, which has more fields.
+        record = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return _field_values(record, names, allows_extra)
     try:
         return [getattr(value, name) for name in names]
     except AttributeError as error:
@@ -232,6 +235,8 @@ def converter(of: Type, allows_extra: bool) -> Converter:
         try:
             return check(value, of) if check else convert_nested(value)  # type: ignore[misc]
         except MisfitError:
+            if isinstance(value, enum.Enum):
+                return convert(value.value)
             raise
         except (ArithmeticError, TypeError, ValueError):
             raise _misfit(value, of) from None
