@@ -126,7 +126,7 @@ install_side_packages() {
   ! cmp -s "$list" "$folder/requirements.txt" || return 0
   say "Installing $list in $folder"
   rm -rf "$folder"
-  quietly .venv/bin/pip install --disable-pip-version-check --no-deps --no-compile \
+  quietly .venv/bin/python -m pip install --disable-pip-version-check --no-deps --no-compile \
     --target "$folder" -r "$list"
   cp "$list" "$folder/requirements.txt"
 }
