@@ -1,5 +1,6 @@
 #include "parquet/arrow/read_ahead.hh"
 
+#include <algorithm>
 #include <utility>
 
 #include <arrow/util/byte_size.h>
@@ -14,10 +15,29 @@ namespace
 constexpr size_t most_batches = 16;
 constexpr int64_t most_bytes = 16 << 20;
 
+// Where other work has all the cores, a second thread gains nothing, and its batches go cold in the
+// cache. So after a source that kept little more than one core busy, some are decoded without one.
+constexpr double least_cores_worth_a_thread = 1.15;
+constexpr int shortest_pause = 2, longest_pause = 64;
+thread_local int next_pause = shortest_pause, sources_to_pause = 0;
+
+void judge_thread(double cpu_seconds, double wall_seconds)
+{
+    bool has_helped = cpu_seconds >= least_cores_worth_a_thread * wall_seconds;
+    sources_to_pause = has_helped ? 0 : next_pause;
+    next_pause = has_helped ? shortest_pause : std::min(next_pause * 4, longest_pause);
+}
+
 } // namespace
 
 void ReadAhead::start(arrow::RecordBatchReader &source)
 {
+    if (sources_to_pause > 0) {
+        sources_to_pause--;
+        return;
+    }
+    start_cpu = std::clock();
+    start_time = std::chrono::steady_clock::now();
     stopping = ended = false;
     started = true;
     try {
@@ -37,6 +57,9 @@ void ReadAhead::stop()
     }
     wakes_decoder.notify_one();
     decoder.join();
+    judge_thread(
+        static_cast<double>(std::clock() - start_cpu) / CLOCKS_PER_SEC,
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start_time).count());
     started = false;
     ready.clear();
     ready_bytes = 0;

@@ -3,7 +3,9 @@
 #ifndef TB_PARQUET_ARROW_READ_AHEAD_HH
 #define TB_PARQUET_ARROW_READ_AHEAD_HH
 
+#include <chrono>
 #include <condition_variable>
+#include <ctime>
 #include <deque>
 #include <functional>
 #include <mutex>
@@ -21,7 +23,7 @@ class ReadAhead
         stop();
     }
 
-    // `source` is borrowed, and must be left alone until `stop`.
+    // `source` is borrowed, and must be left alone until `stop`. It may choose not to start.
     void start(arrow::RecordBatchReader &source);
     void stop();
     bool is_started() const
@@ -46,6 +48,8 @@ class ReadAhead
 
     std::thread decoder;
     bool started = false;
+    std::clock_t start_cpu = 0;
+    std::chrono::steady_clock::time_point start_time;
 
     std::mutex mutex; // Guards the rest.
     std::condition_variable wakes_owner, wakes_decoder;
