@@ -18,7 +18,7 @@ def test_many_partial_aggregates():
 
 def test_a_step_that_is_too_long_is_refused_when_it_is_planned():
     windows = ", ".join(f"count(*) OVER (PARTITION BY i % {number})" for number in range(2, 500))
-    with pytest.raises(QueryError, match="over 900 operators. Split the query in two"):
+    with pytest.raises(QueryError, match=r"over 900 operators\. Split the query in two"):
         tiebeam_rows(f"SELECT {windows} FROM range(3) t(i)", "--explain")
 
 

@@ -90,7 +90,7 @@ tb_status rig_build(rig *self, size_t round, tb_error *err)
 {
     tb_bytes descriptor;
     self->round = round;
-    TB_TRY(tb_plan_descriptor(&self->plan, round, &descriptor, err));
+    TB_TRY(tb_plan_descriptor(&self->plan, round, self->plan.draft.arena, &descriptor, err));
     return tb_stage_new(self->registry, descriptor, &self->runner, &self->stage, err);
 }
 
