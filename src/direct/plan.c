@@ -332,13 +332,17 @@ static Beam__PTransform *port_transform(tb_draft *draft, const tb_port *port)
     return tb_draft_keep(draft, &transform);
 }
 
-/* Lists a flow in the descriptor of a round, unless it is there. */
-static void list_flow(tb_draft *draft, tb_flow *flow, size_t round,
+/* Lists a flow in a descriptor, unless it is among those `listed`. */
+static void list_flow(tb_draft *draft, tb_flow *flow, tb_table *listed,
                       Beam__ProcessBundleDescriptor *descriptor)
 {
-    if (flow->listed_rounds > round)
+    if (!flow)
         return;
-    flow->listed_rounds = round + 1;
+    tb_table_entry *entry = tb_table_insert(listed, tb_key(flow->id));
+    draft->failed |= !entry;
+    if (!entry || entry->value)
+        return;
+    entry->value = flow;
     tb_draft_put(draft, descriptor, "pcollections", flow->id, flow->collection);
     tb_draft_put(draft, descriptor, "coders", flow->coder_id, flow->coder_message);
 }
@@ -348,6 +352,7 @@ tb_status tb_plan_descriptor(tb_plan *plan, size_t round, tb_arena *arena, tb_by
 {
     tb_draft *draft = &(tb_draft){arena};
     Beam__ProcessBundleDescriptor descriptor = plan->shared;
+    tb_table listed = {0};
     descriptor.n_coders = 0;
     for (size_t i = 0; i < plan->shared.n_coders; i++)
         if (strcmp(tb_spec_urn(plan->shared.coders[i]->value->spec), WINDOWED_CODER_URN) != 0)
@@ -359,9 +364,9 @@ tb_status tb_plan_descriptor(tb_plan *plan, size_t round, tb_arena *arena, tb_by
         const Beam__PTransform *transform = step->transform;
         tb_draft_put(draft, &descriptor, "transforms", plan->steps.entries[i].key.data, transform);
         for (size_t j = 0; j < transform->n_inputs; j++)
-            list_flow(draft, flow_of(plan, transform->inputs[j]->value), round, &descriptor);
+            list_flow(draft, flow_of(plan, transform->inputs[j]->value), &listed, &descriptor);
         for (size_t j = 0; j < transform->n_outputs; j++)
-            list_flow(draft, flow_of(plan, transform->outputs[j]->value), round, &descriptor);
+            list_flow(draft, flow_of(plan, transform->outputs[j]->value), &listed, &descriptor);
     }
     for (size_t i = 0; i < plan->ports.count; i++) {
         const tb_port *port = plan->ports.entries[i].value;
@@ -369,8 +374,9 @@ tb_status tb_plan_descriptor(tb_plan *plan, size_t round, tb_arena *arena, tb_by
             continue;
         tb_draft_put(draft, &descriptor, "transforms", plan->ports.entries[i].key.data,
                      port_transform(draft, port));
-        list_flow(draft, port->flow, round, &descriptor);
+        list_flow(draft, port->flow, &listed, &descriptor);
     }
+    tb_table_deinit(&listed);
     TB_TRY(tb_draft_check(draft, err));
     *out = tb_proto_bytes(tb_draft_pack(draft, &descriptor));
     return tb_draft_check(draft, err);

@@ -20,7 +20,6 @@ typedef struct tb_flow {
     size_t round;            /* The first in which it is available. */
     size_t due_round;        /* The last in which it may be computed, or SIZE_MAX. */
     size_t last_round;       /* That reads what is stored. */
-    size_t listed_rounds;    /* One more than the last whose descriptor has it. */
     bool is_computed;        /* By an operator of that round. */
     struct tb_flow *grouped; /* The input of the GroupByKey that gives it, if one does. */
     tb_buffer stored;
@@ -70,7 +69,7 @@ void *tb_plan_entry(tb_plan *plan, tb_table *table, tb_bytes key, size_t size);
 TB_MUST_CHECK tb_status tb_plan_coder(tb_plan *plan, const char *id, const tb_coder **out,
                                       tb_error *err);
 
-/* The serialised ProcessBundleDescriptor of a round, in `arena`. Ask for the rounds in order. */
+/* The serialised ProcessBundleDescriptor of a round, in `arena`. */
 TB_MUST_CHECK tb_status tb_plan_descriptor(tb_plan *plan, size_t round, tb_arena *arena,
                                            tb_bytes *out, tb_error *err);
 
