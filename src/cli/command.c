@@ -107,10 +107,11 @@ static tb_status parse_flag(tb_invocation *call, char **words, size_t count, siz
     return tb_invocation_add(call, flag, value ? value : "", err);
 }
 
-/* SQL may begin with a comment. */
+/* SQL may begin with a comment, which a line break must then end. */
 static bool is_flag(const char *word)
 {
-    return strncmp(word, "--", 2) == 0 && strcspn(word, " \t\r\n") >= strcspn(word, "=");
+    bool is_comment = strchr(word, '\n') && strcspn(word, " \t\r\n") < strcspn(word, "=");
+    return strncmp(word, "--", 2) == 0 && !is_comment;
 }
 
 static tb_status check_arguments(const tb_invocation *call, tb_error *err)

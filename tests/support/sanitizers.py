@@ -17,6 +17,8 @@ _ADDRESS_OPTIONS = (
     # GCC 12's leak check can misread the thread-local storage of a loaded library, and crash.
     "intercept_tls_get_addr=0",
 )
+# Printed at the first swapcontext, even though `query` tells the sanitizer of each switch.
+_FIBER_NOTICE = re.compile(r"==\d+==WARNING: ASan doesn't fully support makecontext[^\n]*\s*")
 _CRASH = re.compile(r"ERROR: \w+Sanitizer: (SEGV|ABRT|stack-overflow) ")
 
 
@@ -55,7 +57,7 @@ class Reports:
         texts = [file.read_text(errors="replace") for file in files]
         for file in files:
             file.unlink()
-        return texts
+        return [text for text in texts if not _FIBER_NOTICE.fullmatch(text)]
 
     def require_none(self, allow_crashes=False):
         found = [text for text in self.take() if not (allow_crashes and _CRASH.search(text))]
