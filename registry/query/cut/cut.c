@@ -57,12 +57,7 @@ static tb_flow cut_filter(tb_planner *p, tb_operator *op, bool keeps_order)
 {
     find_wanted_rank(p, op);
     tb_flow flow = tb_cut(p, op->inputs.items[0], keeps_order);
-    tb_flow_select(
-        p, &flow,
-        (tb_selection){.kept = op->needed,
-                       .tail = tb_format(p, "WHERE %s", tb_terms_conjunction(p, op->terms)),
-                       .tested = op->terms,
-                       .note = tb_format(p, "filter %s", tb_terms_labels(p, op->terms, " AND "))});
+    tb_flow_filter(p, &flow, op->terms, op->needed);
     return flow;
 }
 

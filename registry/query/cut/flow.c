@@ -137,6 +137,16 @@ void tb_flow_select(tb_planner *p, tb_flow *flow, tb_selection selection)
     flow->attributes = tb_attributes_union(p, kept, selection.made);
 }
 
+void tb_flow_filter(tb_planner *p, tb_flow *flow, tb_terms conditions, tb_attributes kept)
+{
+    tb_flow_select(
+        p, flow,
+        (tb_selection){.kept = kept,
+                       .tail = tb_format(p, "WHERE %s", tb_terms_conjunction(p, conditions)),
+                       .tested = conditions,
+                       .note = tb_format(p, "filter %s", tb_terms_labels(p, conditions, " AND "))});
+}
+
 tb_attribute *tb_flow_add(tb_planner *p, tb_flow *flow, const char *type, const char *sql)
 {
     tb_attribute *added = tb_attribute_new(p, "?", type, NULL);

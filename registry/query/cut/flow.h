@@ -76,6 +76,9 @@ typedef struct tb_selection {
 /* The attributes of the flow's order are kept too. */
 void tb_flow_select(tb_planner *p, tb_flow *flow, tb_selection selection);
 
+/* Keeps the rows that meet all the `conditions`. */
+void tb_flow_filter(tb_planner *p, tb_flow *flow, tb_terms conditions, tb_attributes kept);
+
 /* Adds an attribute that the planner computes, after those that the flow has. */
 tb_attribute *tb_flow_add(tb_planner *p, tb_flow *flow, const char *type, const char *sql);
 

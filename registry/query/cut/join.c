@@ -160,12 +160,7 @@ static tb_flow join_by_transform(tb_planner *p, join *self, side_keys keys[2])
     tb_flow flow = tb_flow_from(p, (tb_port){tb_step_add(p, spec), fields}, kept);
     flow.shares_stage = self->is_right_small && self->flows[0].shares_stage;
     if (others.count)
-        tb_flow_select(
-            p, &flow,
-            (tb_selection){.kept = op->needed,
-                           .tail = tb_format(p, "WHERE %s", tb_terms_conjunction(p, others)),
-                           .tested = others,
-                           .note = tb_format(p, "filter %s", tb_terms_labels(p, others, " AND "))});
+        tb_flow_filter(p, &flow, others, op->needed);
     return flow;
 }
 

@@ -83,13 +83,17 @@ static void add_argument_take(call *to, const char *option, duckdb_value value)
     tb_duck.destroy_value(&value);
 }
 
+static bool is_reference(const char *value)
+{
+    return strncmp(value, "env:", 4) == 0 || strncmp(value, "file:", 5) == 0;
+}
+
 static bool is_relative_path(const tb_option *option, const char *path)
 {
     size_t scheme = strspn(path, "abcdefghijklmnopqrstuvwxyz0123456789+-.");
     bool is_url = scheme && strncmp(path + scheme, "://", 3) == 0;
-    bool is_reference = option->flags & TB_OPT_SECRET &&
-                        (strncmp(path, "env:", 4) == 0 || strncmp(path, "file:", 5) == 0);
-    return option->flags & TB_OPT_PATH && *path && *path != '/' && !is_url && !is_reference;
+    bool names_secret = option->flags & TB_OPT_SECRET && is_reference(path);
+    return option->flags & TB_OPT_PATH && *path && *path != '/' && !is_url && !names_secret;
 }
 
 /* Puts `folder` before the relative paths among the settings from `first` on. */
@@ -121,7 +125,7 @@ static bool is_literal_secret(const tb_option *option, const char *setting)
 {
     size_t key_size = option->type == TB_OPT_STRING_MAP ? strcspn(setting, "=") : 0;
     const char *value = setting + key_size + (key_size && setting[key_size]);
-    if (strncmp(value, "env:", 4) == 0 || strncmp(value, "file:", 5) == 0)
+    if (is_reference(value))
         return false;
     if (!key_size)
         return !strstr(option->name, "url") || url_has_password(value);

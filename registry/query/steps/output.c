@@ -1,6 +1,7 @@
 #include "query/steps/output.h"
 
 #include "columns/builder.h"
+#include "exchange/keys.h"
 #include "query/engine/from_vectors.h"
 
 static bool has_times(const tb_type *type)
@@ -113,7 +114,6 @@ tb_status tb_output_emit(const tb_output *output, duckdb_data_chunk chunk, tb_er
     if (count && is_flat(&output->layout->carrier) && tb_wants_columns(output->ctx, 0))
         return emit_columns(output, chunk, count, err);
     for (size_t done = 0; done < count; done += TB_BATCH_ROWS)
-        TB_TRY(emit_rows(output, chunk, done,
-                         count - done < TB_BATCH_ROWS ? count - done : TB_BATCH_ROWS, err));
+        TB_TRY(emit_rows(output, chunk, done, tb_next_batch_size(done, count), err));
     return TB_OK;
 }
